@@ -1,0 +1,3 @@
+module github.com/adloop/adloop
+
+go 1.26
