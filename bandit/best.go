@@ -1,0 +1,221 @@
+package bandit
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// BestProbabilities fills dst[:len(arms)] with the probability, within 1e-5, that each arm has the
+// greatest scale × rate + Bonus when every rate is drawn from its posterior. Draws that a float64
+// cannot tell apart count as ties, which matters only for an Alpha below 0.01 or a Beta below 0.2.
+func BestProbabilities(dst []float64, arms []Arm, scale float64) {
+	bestProbabilities(dst[:len(arms)], arms, scale, 1, &precise)
+}
+
+// A precision trades accuracy for speed.
+type precision struct {
+	tail            float64 // each posterior is cut where at most exp(−tail) of it is left
+	cellError       float64 // a cell of the integral is split while its estimated error is greater
+	approximateFrom float64 // the least Alpha and Beta for which the normal transform will do
+}
+
+var (
+	precise = precision{tail: 13, cellError: 1e-7, approximateFrom: 100}
+	serving = precision{tail: 6, cellError: 1e-3, approximateFrom: 4}
+)
+
+// A contender stands for one or more identical arms that may be best.
+type contender struct {
+	posterior
+	copies int
+}
+
+// A race works out P(best). With F the CDF of a contender's best draw and H the product of the
+// others' CDFs, it wins with probability ∫ H dF. The integral needs no densities, so it is sound
+// for posteriors that have poles or differ in width by any factor.
+type race struct {
+	*precision
+	contenders []contender
+	contender  []int     // for each arm, its contender or -1
+	wins       []float64 // for each contender
+	cell       []float64 // the contenders' wins in the cell at hand
+	nodes      []node    // a stack
+	arms       []posterior
+}
+
+var races = sync.Pool{New: func() any { return new(race) }}
+
+func bestProbabilities(dst []float64, arms []Arm, scale, spread float64, p *precision) {
+	if scale != 0 && len(arms) > 1 {
+		r := races.Get().(*race)
+		r.precision = p
+		low, high := r.enter(arms, finite(scale), spread)
+		r.run(low, high)
+		for i, c := range r.contender {
+			dst[i] = 0
+			if c >= 0 {
+				dst[i] = r.wins[c] / float64(r.contenders[c].copies)
+			}
+		}
+		races.Put(r)
+		if normalise(dst) {
+			return
+		}
+	}
+	// The rates do not count, or are known to the last digit.
+	meanScores(dst, arms, scale)
+	greedy(dst)
+}
+
+// enter finds the contenders and returns the range of the winning draw. Draws are in units of the
+// rate, measured from the greatest bonus: that keeps the digits of very small rates.
+func (r *race) enter(arms []Arm, scale, spread float64) (low, high float64) {
+	top := -huge
+	for _, a := range arms {
+		if b := finite(a.Bonus); b > top {
+			top = b
+		}
+	}
+	tail := r.tail + math.Ln2*float64(bits.Len(uint(len(arms))))
+	r.arms = resize(r.arms, len(arms))
+	for i, a := range arms {
+		p := &r.arms[i]
+		if i > 0 && a == arms[i-1] {
+			*p = r.arms[i-1]
+			continue
+		}
+		alpha, beta := a.shape()
+		if scale < 0 {
+			alpha, beta = beta, alpha
+		}
+		p.alpha, p.beta = narrowed(alpha, beta, spread)
+		p.shift = (finite(a.Bonus) - top) / math.Abs(scale)
+		p.low, p.high = bounds(p.alpha, p.beta, tail)
+		p.low, p.high = p.low+p.shift, p.high+p.shift
+		low, high = max(low, p.low), max(high, p.high)
+	}
+	r.contenders, r.contender = r.contenders[:0], resize(r.contender, len(arms))
+	for i := range r.arms {
+		r.contender[i] = -1
+		if p := &r.arms[i]; p.high >= low {
+			r.contender[i] = r.admit(p)
+		}
+	}
+	return low, high
+}
+
+// admit returns the index of the contender that stands for p.
+func (r *race) admit(p *posterior) int {
+	for i := range r.contenders {
+		if c := &r.contenders[i]; c.beta == p.beta && c.alpha == p.alpha && c.shift == p.shift {
+			c.copies++
+			return i
+		}
+	}
+	p.prepare(r.approximateFrom)
+	r.contenders = append(r.contenders, contender{*p, 1})
+	return len(r.contenders) - 1
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// A node holds the CDFs at one point.
+type node struct {
+	x   float64
+	all float64 // the product of every contender's
+	at  []pair
+}
+
+type pair struct{ own, others float64 }
+
+func (r *race) run(low, high float64) {
+	r.wins, r.cell = resize(r.wins, len(r.contenders)), resize(r.cell, len(r.contenders))
+	clear(r.wins)
+	if len(r.contenders) == 1 {
+		r.wins[0] = 1
+		return
+	}
+	// Starting just below low takes in a posterior that is a single point.
+	r.integrate(r.evaluate(0, math.Nextafter(low, -1)), r.evaluate(1, high), 2)
+}
+
+// evaluate returns the node at x, stored in the given slot of the stack.
+func (r *race) evaluate(slot int, x float64) node {
+	if slot == len(r.nodes) {
+		r.nodes = append(r.nodes, node{})
+	}
+	at := resize(r.nodes[slot].at, len(r.contenders))
+	r.nodes[slot].at = at
+	before := 1.0
+	for i := range at {
+		c := &r.contenders[i]
+		own := c.cdf(x)
+		if c.copies > 1 {
+			own = power(own, c.copies)
+		}
+		at[i] = pair{own, before}
+		before *= own
+	}
+	after := 1.0
+	for i := len(at) - 1; i >= 0; i-- {
+		at[i].others *= after
+		after *= at[i].own
+	}
+	return node{x, before, at}
+}
+
+func power(x float64, n int) float64 {
+	result := 1.0
+	for ; n > 0; n >>= 1 {
+		if n&1 == 1 {
+			result *= x
+		}
+		x *= x
+	}
+	return result
+}
+
+// integrate adds the wins between two nodes, by Simpson's rule for ∫ H dF on halved cells.
+func (r *race) integrate(left, right node, slot int) {
+	mass := right.all - left.all // that the winning draw falls here
+	if !(mass > 0) {
+		return
+	}
+	x := (left.x + right.x) / 2
+	middle := r.evaluate(slot, x)
+	// F and H only rise, so ΔF·ΔH bounds the error. Where they are nearly straight it is far less.
+	overall := roughness(left.all, middle.all, right.all)
+	sum, risk := 0.0, 0.0
+	cell, ms, bs := r.cell[:len(left.at)], middle.at[:len(left.at)], right.at[:len(left.at)]
+	for i, a := range left.at {
+		m, b := ms[i], bs[i]
+		f1, f2, h1, h2 := m.own-a.own, b.own-m.own, m.others-a.others, b.others-m.others
+		win := (f1+f2)*(a.others+b.others)/2 + (h1*f2-h2*f1)*(2.0/3)
+		if win < 0 {
+			win = 0
+		}
+		cell[i] = win
+		sum += win
+		rough := max(roughness(a.own, m.own, b.own), overall)
+		risk += (f1 + f2) * (h1 + h2) * rough * rough * rough
+	}
+	if (risk > r.cellError || sum == 0) && left.x < x && x < right.x {
+		r.integrate(left, middle, slot+1)
+		r.integrate(middle, right, slot+1)
+		return
+	}
+	if sum > 0 {
+		for i, win := range cell {
+			r.wins[i] += win / sum * mass
+		}
+	}
+}
+
+// roughness is near 0 for a CDF that rises a little and evenly over three points, and near 1 for
+// one that rises all the way or in one half only.
+func roughness(a, m, b float64) float64 {
+	rise := math.Abs(b - a)
+	return min(max(math.Abs(a-2*m+b)/(rise+1e-300), rise), 1)
+}
