@@ -1,0 +1,78 @@
+package ctr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// AUC returns the chance that a positive outscores a negative, with ties counting half.
+// A row is a positive of weight·label and a negative of weight·(1-label). Nil weights are all 1.
+func AUC(scores, labels, weights []float64) (float64, error) {
+	rows, err := scoredRows(scores, labels, weights)
+	if err != nil {
+		return 0, err
+	}
+	slices.SortFunc(rows, func(a, b scored) int { return cmp.Compare(a.score, b.score) })
+	var area, positives, negatives float64
+	for i := 0; i < len(rows); {
+		var tiedPositives, tiedNegatives float64
+		for score := rows[i].score; i < len(rows) && rows[i].score == score; i++ {
+			tiedPositives += rows[i].positive
+			tiedNegatives += rows[i].negative
+		}
+		area += tiedPositives * (negatives + tiedNegatives/2)
+		positives += tiedPositives
+		negatives += tiedNegatives
+	}
+	if positives == 0 || negatives == 0 {
+		return 0, errors.New("ctr: AUC needs both positive and negative labels")
+	}
+	return area / positives / negatives, nil
+}
+
+// LogLoss returns the weighted mean cross-entropy in nats. Nil weights are all 1.
+// No outcome is taken as less likely than 1e-15, so the result is finite.
+func LogLoss(probabilities, labels, weights []float64) (float64, error) {
+	rows, err := scoredRows(probabilities, labels, weights)
+	if err != nil {
+		return 0, err
+	}
+	var loss, total float64
+	for i, r := range rows {
+		if r.score < 0 || r.score > 1 {
+			return 0, fmt.Errorf("ctr: row %d: probability is %v; it must be from 0 to 1", i, r.score)
+		}
+		loss -= r.positive*math.Log(max(r.score, 1e-15)) + r.negative*math.Log(max(1-r.score, 1e-15))
+		total += r.positive + r.negative
+	}
+	if total == 0 {
+		return 0, errors.New("ctr: no row has a weight above 0")
+	}
+	return loss / total, nil
+}
+
+type scored struct{ score, positive, negative float64 }
+
+func scoredRows(scores, labels, weights []float64) ([]scored, error) {
+	if len(labels) != len(scores) || weights != nil && len(weights) != len(scores) {
+		return nil, fmt.Errorf("ctr: got %d scores, %d labels and %d weights", len(scores), len(labels), len(weights))
+	}
+	rows := make([]scored, len(scores))
+	for i, score := range scores {
+		weight := 1.0
+		if weights != nil {
+			weight = weights[i]
+		}
+		if err := validateOutcome(labels[i], weight); err != nil {
+			return nil, fmt.Errorf("ctr: row %d: %w", i, err)
+		}
+		if !finite(score) {
+			return nil, fmt.Errorf("ctr: row %d: score is %v; it must be finite", i, score)
+		}
+		rows[i] = scored{score, weight * labels[i], weight * (1 - labels[i])}
+	}
+	return rows, nil
+}
