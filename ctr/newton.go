@@ -9,7 +9,7 @@ import (
 
 const (
 	biasColumn     = 0
-	maxNewtonSteps = 100
+	maxNewtonSteps = 500
 	maxInnerSteps  = 250
 	innerTolerance = 0.1
 )
@@ -62,6 +62,10 @@ func (s *solver) vector() []float64 { return make([]float64, len(s.indexes)+1) }
 
 func (s *solver) solve(tolerance float64) error {
 	shift := make([]float64, len(s.rows))
+	// Heavy rows under a light penalty throw early steps far into the tails, where there is no
+	// curvature to steer by. So the penalty starts near the weight of a row and is eased.
+	goal := s.l2
+	s.l2 = max(goal, s.meanInformation())
 	for range maxNewtonSteps {
 		s.differentiate()
 		step := s.newtonStep(shift)
@@ -72,12 +76,24 @@ func (s *solver) solve(tolerance float64) error {
 		length := s.lineSearch(step, shift)
 		floats.AddScaled(s.weights, length, step)
 		floats.AddScaled(s.logits, length, shift)
-		if floats.Norm(step[1:], 2) <= tolerance*floats.Norm(s.weights[1:], 2)+1e-12 && math.Abs(step[biasColumn]) <= tolerance ||
-			-slope < 1e-14 {
-			break
+		small := floats.Norm(step[1:], 2) <= tolerance*floats.Norm(s.weights[1:], 2)+1e-12 && math.Abs(step[biasColumn]) <= tolerance
+		if s.l2 == goal && (small || -slope < 1e-14) {
+			return nil
+		}
+		if length >= 0.5 {
+			s.l2 = max(goal, s.l2/3)
 		}
 	}
-	return nil
+	return errors.New("the fit did not converge; raise L2 or the tolerance")
+}
+
+// meanInformation is the mean curvature of a row that is fitted exactly.
+func (s *solver) meanInformation() float64 {
+	sum := 0.0
+	for _, row := range s.rows {
+		sum += row.Weight * row.Label * (1 - row.Label)
+	}
+	return sum / float64(len(s.rows))
 }
 
 // differentiate sets the gradient, each row's curvature and the preconditioner.
