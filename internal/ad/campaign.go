@@ -1,0 +1,260 @@
+package ad
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // flight dates must work on hosts without a zone database
+	"unicode/utf8"
+)
+
+// DefaultPolicy is the policy that earns most in replays of real tests.
+const DefaultPolicy = "thompson:0.4"
+
+// Limits of a campaign.
+const (
+	MaxAnchors  = 100
+	maxGenerate = 50
+	maxAvoid    = 1000
+	maxWeight   = 1000
+)
+
+// A Campaign is an advertiser's settings. Optional fields are pointers until Complete fills them in.
+type Campaign struct {
+	ID             string          `json:"id,omitempty" doc:"If given, the same as in the path."`
+	Brand          string          `json:"brand"`
+	Brief          string          `json:"brief,omitempty" doc:"What the brand sells and how it speaks."`
+	Destination    string          `json:"destination" doc:"Where a click leads."`
+	Anchors        []Anchor        `json:"anchors" doc:"The first is the default ad."`
+	Avoid          []string        `json:"avoid,omitempty" doc:"Words and phrases that generated text must not use."`
+	Generate       *int            `json:"generate,omitempty" doc:"Drafts written when an article needs candidates; 0 serves the anchors alone. Default 5."`
+	Policy         string          `json:"policy,omitempty" doc:"Default thompson:0.4."`
+	TopK           *int            `json:"top_k,omitempty" doc:"How many of the best candidates epsilon-greedy explores. Default 5."`
+	Weights        *WeightSettings `json:"weights,omitempty"`
+	Safety         *SafetySettings `json:"safety,omitempty"`
+	Holdout        *float64        `json:"holdout,omitempty" doc:"Share of traffic that gets the baseline, from 0 to 0.5. Default 0.1."`
+	Paused         bool            `json:"paused,omitempty"`
+	Start          string          `json:"start,omitempty" doc:"First day, as 2027-03-01."`
+	End            string          `json:"end,omitempty" doc:"Last day, inclusive."`
+	TimeZone       string          `json:"time_zone,omitempty" doc:"IANA zone of start and end. Default UTC."`
+	MaxImpressions int64           `json:"max_impressions,omitempty" doc:"Ads handed out in all; 0 is no cap."`
+}
+
+// WeightSettings are the weights that a campaign sets itself.
+type WeightSettings struct {
+	Performance *float64 `json:"performance,omitempty"`
+	Quality     *float64 `json:"quality,omitempty"`
+	Novelty     *float64 `json:"novelty,omitempty"`
+	Duplicate   *float64 `json:"duplicate,omitempty"`
+}
+
+// SafetySettings say which articles a campaign keeps away from.
+type SafetySettings struct {
+	Threshold     *float64 `json:"threshold,omitempty" doc:"Block above this probability. Default 0.5."`
+	Block         []string `json:"block" required:"false" doc:"Categories to block. Default: all but politics."`
+	WaitUntilRead bool     `json:"wait_until_read,omitempty" doc:"Show no ad until the article has been read."`
+}
+
+// Weights are wp, wc, wo and wd of the score.
+type Weights struct{ Performance, Quality, Novelty, Duplicate float64 }
+
+// DefaultWeights stand in for those that a campaign leaves out.
+var DefaultWeights = Weights{Performance: 1, Quality: 0.5, Novelty: 0.1, Duplicate: 0.5}
+
+// ScoreWeights returns the campaign's own weights, and the defaults for the rest.
+func (c *Campaign) ScoreWeights() Weights {
+	w, own := DefaultWeights, cmp.Or(c.Weights, &WeightSettings{})
+	return Weights{
+		Performance: *cmp.Or(own.Performance, &w.Performance),
+		Quality:     *cmp.Or(own.Quality, &w.Quality),
+		Novelty:     *cmp.Or(own.Novelty, &w.Novelty),
+		Duplicate:   *cmp.Or(own.Duplicate, &w.Duplicate),
+	}
+}
+
+// Screen returns the settings in the form that judges a Risk.
+func (s *SafetySettings) Screen() (Screen, error) {
+	screen := DefaultScreen()
+	screen.Threshold = *cmp.Or(s.Threshold, &screen.Threshold)
+	if !(screen.Threshold >= 0 && screen.Threshold <= 1) {
+		return screen, Errorf(Invalid, "threshold must be from 0 to 1, not %g", screen.Threshold)
+	}
+	if s.Block != nil {
+		screen.Blocks = [NumCategories]bool{}
+	}
+	for _, name := range s.Block {
+		category, err := ParseCategory(name)
+		if err != nil {
+			return screen, err
+		}
+		screen.Blocks[category] = true
+	}
+	return screen, nil
+}
+
+// Flight returns when the campaign starts and when it is over. A zero time is an open end.
+func (c *Campaign) Flight() (start, over time.Time, err error) {
+	zone, err := time.LoadLocation(c.TimeZone)
+	if err != nil || zone == time.Local {
+		return start, over, Errorf(Invalid, "time_zone: %q is not a zone such as Europe/Berlin", c.TimeZone)
+	}
+	if c.Start != "" {
+		if start, err = time.ParseInLocation(time.DateOnly, c.Start, zone); err != nil {
+			return start, over, Errorf(Invalid, "start: %q is not a date such as 2027-03-01", c.Start)
+		}
+	}
+	if c.End != "" {
+		if over, err = time.ParseInLocation(time.DateOnly, c.End, zone); err != nil {
+			return start, over, Errorf(Invalid, "end: %q is not a date such as 2027-03-31", c.End)
+		}
+		if over.Before(start) {
+			return start, over, Errorf(Invalid, "end (%s) is before start (%s)", c.End, c.Start)
+		}
+		over = over.AddDate(0, 0, 1)
+	}
+	return start, over, nil
+}
+
+var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+
+// CheckID checks the id of a campaign or an anchor.
+func CheckID(field, id string) error {
+	if !idPattern.MatchString(id) {
+		return Errorf(Invalid, "%s: %.80q must be 1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit", field, id)
+	}
+	return nil
+}
+
+// Complete fills in the defaults and checks every field but the policy, which package bandit reads.
+func (c *Campaign) Complete() error {
+	c.Brand, c.Destination = strings.TrimSpace(c.Brand), strings.TrimSpace(c.Destination)
+	c.Generate = cmp.Or(c.Generate, new(5))
+	c.Policy = cmp.Or(c.Policy, DefaultPolicy)
+	c.TopK = cmp.Or(c.TopK, new(5))
+	c.Holdout = cmp.Or(c.Holdout, new(0.1))
+	c.Safety = cmp.Or(c.Safety, &SafetySettings{})
+
+	_, _, flightErr := c.Flight()
+	_, screenErr := c.Safety.Screen()
+	if screenErr != nil {
+		screenErr = Errorf(Invalid, "safety: %v", screenErr)
+	}
+	w := c.ScoreWeights()
+	return cmp.Or(
+		CheckID("id", c.ID),
+		CheckText("brand", c.Brand, 1, 200),
+		CheckText("brief", c.Brief, 0, 10_000),
+		checkLink("destination", c.Destination),
+		c.completeAnchors(),
+		c.checkAvoid(),
+		checkRange("generate", float64(*c.Generate), 0, maxGenerate),
+		checkRange("top_k", float64(*c.TopK), 1, 1000),
+		checkRange("holdout", *c.Holdout, 0, 0.5),
+		checkRange("max_impressions", float64(c.MaxImpressions), 0, 1e15),
+		checkRange("weights.performance", w.Performance, 0, maxWeight),
+		checkRange("weights.quality", w.Quality, 0, maxWeight),
+		checkRange("weights.novelty", w.Novelty, 0, maxWeight),
+		checkRange("weights.duplicate", w.Duplicate, 0, maxWeight),
+		screenErr,
+		flightErr,
+	)
+}
+
+func (c *Campaign) completeAnchors() error {
+	if len(c.Anchors) == 0 || len(c.Anchors) > MaxAnchors {
+		return Errorf(Invalid, "anchors: a campaign has 1 to %d anchors, not %d", MaxAnchors, len(c.Anchors))
+	}
+	taken := map[string]bool{}
+	for i := range c.Anchors {
+		a, field := &c.Anchors[i], fmt.Sprintf("anchors[%d]", i)
+		a.ID = cmp.Or(a.ID, fmt.Sprintf("a%d", i+1))
+		if taken[a.ID] {
+			return Errorf(Invalid, "%s.id: %q is used twice", field, a.ID)
+		}
+		taken[a.ID] = true
+		if err := a.complete(field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var brokenSlot = regexp.MustCompile(`(?i)\{\s*topic\b`)
+
+func (a *Anchor) complete(field string) error {
+	a.Text = strings.TrimSpace(a.Text)
+	a.Layout = cmp.Or(strings.ToLower(a.Layout), "card")
+	served := a.Creative().Text
+	if brokenSlot.MatchString(served) {
+		return Errorf(Invalid, "%s.text: a slot is written {topic|fallback}, with the words to show when there is no topic", field)
+	}
+	if _, ok := LayoutLimits[a.Layout]; !ok {
+		return Errorf(Invalid, "%s.layout: %.80q is not text, card or banner", field, a.Layout)
+	}
+	if a.ImageURL != "" {
+		if err := checkLink(field+".image_url", a.ImageURL); err != nil {
+			return err
+		}
+	}
+	if a.Prior != 0 {
+		if err := checkRange(field+".prior", a.Prior, 0.01, 100); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		CheckID(field+".id", a.ID),
+		CheckText(field+".text", served, 1, 500),
+		CheckText(field+".cta", a.CTA, 0, 100),
+	)
+}
+
+func (c *Campaign) checkAvoid() error {
+	if len(c.Avoid) > maxAvoid {
+		return Errorf(Invalid, "avoid: at most %d entries, not %d", maxAvoid, len(c.Avoid))
+	}
+	for i, phrase := range c.Avoid {
+		if err := CheckText(fmt.Sprintf("avoid[%d]", i), phrase, 1, 100); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckText checks that a field has from shortest to longest characters, none of them NUL.
+func CheckText(field, text string, shortest, longest int) error {
+	switch {
+	case len(text) < shortest:
+		return Errorf(Invalid, "%s is empty", field)
+	case len(text) > longest && utf8.RuneCountInString(text) > longest:
+		return Errorf(Invalid, "%s is longer than %d characters", field, longest)
+	case strings.IndexByte(text, 0) >= 0:
+		return Errorf(Invalid, "%s holds a NUL character", field)
+	}
+	return nil
+}
+
+func checkRange(field string, value, low, high float64) error {
+	if !(value >= low && value <= high) {
+		return Errorf(Invalid, "%s must be from %g to %g, not %g", field, low, high, value)
+	}
+	return nil
+}
+
+func checkLink(field, link string) error {
+	_, err := parseLink(field, link)
+	return err
+}
+
+func parseLink(field, link string) (*url.URL, error) {
+	if err := CheckText(field, link, 1, 2048); err != nil {
+		return nil, err
+	}
+	u, err := url.Parse(link)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, Errorf(Invalid, "%s: %.80q is not an http or https URL", field, link)
+	}
+	return u, nil
+}

@@ -1,0 +1,68 @@
+package ad
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/adloop/adloop/internal/vec"
+)
+
+// A Status says whether a candidate may be served. Only Approved ones are.
+type Status string
+
+// The statuses of a candidate.
+const (
+	Pending  Status = "pending"
+	Approved Status = "approved"
+	Rejected Status = "rejected" // by a person, for good
+	Blocked  Status = "blocked"  // by the gate
+	Retired  Status = "retired"  // it lost clearly, or its anchor is gone
+)
+
+// A Candidate is an anchor as it is served, or a small edit of one.
+type Candidate struct {
+	ID         string
+	CampaignID string
+	Number     int32 // from 1, in order of age within the campaign
+	AnchorID   string
+	Parent     int32 // the Number of the anchor that was edited; 0 for an anchor
+	Creative
+	Status    Status
+	Reason    string // for the status
+	Reviewed  bool   // a person approved it
+	CreatedAt time.Time
+	Origin    *Origin // nil for an anchor
+}
+
+// An Origin is the article that a candidate was written for, and by what.
+type Origin struct {
+	URL      string
+	Title    string
+	Writer   string
+	Embedder string
+	Sketch   vec.Sketch
+}
+
+// CandidateID names a creative within a campaign. It depends on nothing else, so a candidate keeps
+// its counts and its rejection when anchors are renamed or reordered. twin tells equal anchors apart.
+func CandidateID(campaignID string, c Creative, twin int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%q%d", campaignID, c.Text, c.CTA, c.ImageURL, c.Layout, twin))
+	return "c" + hex.EncodeToString(sum[:8])
+}
+
+// AnchorCandidates returns a candidate for each anchor, in order and without a Number.
+func (c *Campaign) AnchorCandidates() []Candidate {
+	twins := map[Creative]int{}
+	candidates := make([]Candidate, len(c.Anchors))
+	for i, anchor := range c.Anchors {
+		creative := anchor.Creative()
+		candidates[i] = Candidate{
+			ID: CandidateID(c.ID, creative, twins[creative]), CampaignID: c.ID,
+			AnchorID: anchor.ID, Creative: creative, Status: Approved,
+		}
+		twins[creative]++
+	}
+	return candidates
+}

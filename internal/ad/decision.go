@@ -1,0 +1,192 @@
+package ad
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Reason says why a request got its ad, or why it got none or was not counted.
+type Reason string
+
+// The reasons of decisions.
+const (
+	Ranked   Reason = "ranked"
+	Default  Reason = "default"
+	Holdout  Reason = "holdout"
+	Imported Reason = "imported"
+)
+
+// The reasons for showing no ad.
+const (
+	UnsafeArticle Reason = "unsafe_article"
+	UnreadArticle Reason = "unread_article"
+	Paused        Reason = "paused"
+	NotStarted    Reason = "not_started"
+	Ended         Reason = "ended"
+	Capped        Reason = "capped"
+	NoCandidates  Reason = "no_candidates"
+	Bot           Reason = "bot"
+)
+
+// The reasons for not counting a call to an event URL.
+const (
+	BotEvent      Reason = "bot_event"
+	PrefetchEvent Reason = "prefetch_event"
+	HeadEvent     Reason = "head_event"
+)
+
+// IsDecision reports whether an ad was handed out.
+func (r Reason) IsDecision() bool {
+	return r == Ranked || r == Default || r == Holdout || r == Imported
+}
+
+// IsIgnoredEvent reports whether the reason concerns an event and not a request for an ad.
+func (r Reason) IsIgnoredEvent() bool { return r == BotEvent || r == PrefetchEvent || r == HeadEvent }
+
+// A User is what a request says of the reader.
+type User struct {
+	ID       string
+	Segment  string
+	Features []string // sorted, each as name=value
+}
+
+// MaxFeatures is the number of features that a user may have.
+const MaxFeatures = 32
+
+// NewUser checks what a request or a file says of a reader.
+func NewUser(id, segment string, features map[string]string) (User, error) {
+	user := User{ID: id, Segment: segment}
+	if len(features) > MaxFeatures {
+		return user, Errorf(Invalid, "a user has at most %d features, not %d", MaxFeatures, len(features))
+	}
+	user.Features = make([]string, 0, len(features))
+	for name, value := range features {
+		if name == "" || len(name) > 64 || len(value) > 128 || strings.ContainsAny(name, "=\n\x00") || strings.ContainsAny(value, "\n\x00") {
+			return user, Errorf(Invalid, "feature %.80q: a name has 1 to 64 bytes and no '=', a value at most 128, and both are one line", name)
+		}
+		user.Features = append(user.Features, name+"="+value)
+	}
+	slices.Sort(user.Features)
+	return user, cmp.Or(CheckText("user id", id, 0, 128), CheckText("segment", segment, 0, 64))
+}
+
+// A Place is the bucket of context under which clicks are counted.
+// Its parts nest from left to right, and each may be absent.
+type Place struct {
+	Segment string
+	Topic   Topic
+	Article ArticleID // only for an article with enough traffic to learn from
+}
+
+// Compare orders places as they nest.
+func (p Place) Compare(q Place) int {
+	return cmp.Or(strings.Compare(p.Segment, q.Segment), cmp.Compare(p.Topic, q.Topic), cmp.Compare(p.Article, q.Article))
+}
+
+// A Decision is the record of one ad handed out.
+type Decision struct {
+	ID         RequestID
+	CampaignID string
+	Candidate  int32 // its Number
+	Reason     Reason
+	Propensity float64 // 0 if an imported row had none
+	SlateID    int64
+	Slate      *Slate // set for as long as the slate may not be in the log
+	User       User
+	Place      Place
+	Article    ArticleID
+	ArticleURL string // empty when the article is stored and so has its URL there
+
+	HoldoutShare float64
+	HoldoutOdds  []uint8 // in a holdout decision, the odds of the slate's anchors, which come first
+
+	ForeignID string // an imported row's own id, when that could not serve as ID
+}
+
+// A Slate is a set of candidates with their scores and probabilities. Many decisions share one.
+type Slate struct {
+	ID            int64
+	PolicyVersion string
+	Weights       Weights
+	Level         float64 // the campaign's mean click rate in this context
+	Entries       []Entry
+}
+
+// An Entry is a candidate in a slate.
+type Entry struct {
+	Candidate   int32
+	Probability float64
+	Performance float64 // P̂
+	Evidence    float64 // how many clicks' worth of knowledge P̂ rests on
+	Quality     float64 // Ĉ
+	Novelty     float64
+	Duplicate   bool
+}
+
+// Bonus is the part of an entry's score that does not depend on clicks.
+func (s *Slate) Bonus(e Entry) float64 {
+	bonus := s.Weights.Quality*e.Quality + s.Weights.Novelty*e.Novelty
+	if e.Duplicate {
+		bonus -= s.Weights.Duplicate
+	}
+	return bonus
+}
+
+// Score is wp·P̂ + wc·Ĉ + wo·Novelty − wd·Dup, with P̂ relative to the campaign's mean rate.
+func (s *Slate) Score(e Entry) float64 {
+	return s.Weights.Performance*e.Performance/s.Level + s.Bonus(e)
+}
+
+// HoldoutProbabilities turns the odds of a holdout decision into probabilities.
+func HoldoutProbabilities(odds []uint8) []float64 {
+	total := 0.0
+	for _, o := range odds {
+		total += float64(o)
+	}
+	probabilities := make([]float64, len(odds))
+	for i, o := range odds {
+		probabilities[i] = float64(o) / total
+	}
+	return probabilities
+}
+
+// A ScoredCandidate is an entry as users see it, in an explained decision and in the export.
+type ScoredCandidate struct {
+	CandidateID string  `json:"candidate_id"`
+	Text        string  `json:"text"`
+	Probability float64 `json:"probability"`
+	Score       float64 `json:"score"`
+	Performance float64 `json:"performance"`
+	Quality     float64 `json:"quality"`
+	Novelty     float64 `json:"novelty"`
+	Duplicate   bool    `json:"duplicate"`
+}
+
+// Explain lists the candidates among which a decision was drawn from this slate.
+func (s *Slate) Explain(d *Decision, candidate func(number int32) *Candidate) []ScoredCandidate {
+	entries, holdout := s.Entries, HoldoutProbabilities(d.HoldoutOdds)
+	if len(holdout) > 0 {
+		entries = entries[:len(holdout)]
+	}
+	scored := make([]ScoredCandidate, len(entries))
+	for i, e := range entries {
+		if len(holdout) > 0 {
+			e.Probability = holdout[i]
+		}
+		if e.Candidate == d.Candidate {
+			e.Probability = d.Propensity // exact, where a stored slate is rounded
+		}
+		c := candidate(e.Candidate)
+		scored[i] = ScoredCandidate{c.ID, c.Text, e.Probability, s.Score(e), e.Performance, e.Quality, e.Novelty, e.Duplicate}
+	}
+	return scored
+}
+
+// A Refusal is a request that got no ad, or an event that was not counted.
+type Refusal struct {
+	CampaignID string
+	Reason     Reason
+	Article    ArticleID // with UnsafeArticle
+	Category   Category  // with UnsafeArticle
+}

@@ -1,0 +1,100 @@
+package ad
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An EventType is something that a reader did with an ad.
+type EventType uint8
+
+// The types of event. Their values are stored.
+const (
+	Impression EventType = iota
+	Viewable
+	Click
+	Conversion
+	NumEventTypes
+)
+
+var eventNames = []string{"impression", "viewable", "click", "conversion"}
+
+func (t EventType) String() string { return eventNames[t] }
+
+// ParseEventType reads the name of an event type.
+func ParseEventType(name string) (EventType, error) {
+	i := slices.Index(eventNames, name)
+	if i < 0 {
+		return 0, Errorf(Invalid, "type: %.80q is not one of %s", name, strings.Join(eventNames, ", "))
+	}
+	return EventType(i), nil
+}
+
+// ImpliesImpression reports whether the event can only follow an impression.
+func (t EventType) ImpliesImpression() bool { return t == Viewable || t == Click }
+
+// An Event joins a decision. One of each type counts for a decision.
+type Event struct {
+	RequestID RequestID
+	UserID    string // in place of RequestID, for a conversion
+	Type      EventType
+	OrderID   string
+	Value     float64
+	At        time.Time
+}
+
+// Check checks that the event's fields go together.
+func (e *Event) Check() error {
+	switch {
+	case e.RequestID == RequestID{} && (e.Type != Conversion || e.UserID == ""):
+		return Errorf(Invalid, "request_id is missing; only a conversion may give user_id in its place")
+	case e.Type != Conversion && (e.OrderID != "" || e.Value != 0):
+		return Errorf(Invalid, "only a conversion has order_id and value")
+	}
+	return cmp.Or(CheckText("user_id", e.UserID, 0, 128), CheckText("order_id", e.OrderID, 0, 128), checkRange("value", e.Value, 0, 1e12))
+}
+
+// A Receipt says what became of an event.
+type Receipt struct {
+	Duplicate bool
+	Rejection string // why it was refused
+
+	// Of an accepted event:
+	CampaignID string
+	Article    ArticleID
+	Shown      bool  // it brought the decision's impression
+	Count      Count // the totals that it went into
+}
+
+// A Count holds the totals of one candidate in one place.
+type Count struct {
+	Place       Place
+	Candidate   int32
+	Impressions int64
+	Clicks      int64
+	ShownAt     int64 // of the latest event, in Unix seconds
+}
+
+// A Batch is a set of records that reach the log together or not at all.
+type Batch struct {
+	Decisions []Decision
+	Refusals  []Refusal
+	Jobs      []Job
+	Events    []Event
+}
+
+// A LogRow is a decision joined with its events, as it is exported and imported.
+type LogRow struct {
+	Decision
+	Brand         string
+	AnchorID      string
+	CandidateID   string
+	Text          string
+	PolicyVersion string
+	Events        [NumEventTypes]bool
+	Value         float64
+	Embedding     Embedding
+	Candidates    []ScoredCandidate
+}
