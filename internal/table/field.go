@@ -1,0 +1,205 @@
+package table
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// everyColumn asks a source for the sample of all its columns.
+const everyColumn = -2
+
+// A Field reads one column of the current row. Its typed accessors record an error in the Reader,
+// and return a zero value, when the cell is empty or malformed.
+type Field struct{ c *column }
+
+// A column is one of the file's columns, with what has been learned of its spelling.
+type column struct {
+	reader  *Reader
+	title   string
+	index   int
+	present bool
+
+	decimal decimalMark
+	order   dateOrder
+	numeric numericTime
+}
+
+// Bytes returns the cell's trimmed text without copying it. It is valid until Next is called.
+func (f Field) Bytes() []byte {
+	r := f.c.reader
+	if f.c.index == absent || !r.onRow {
+		return nil
+	}
+	return r.source.cell(f.c.index)
+}
+
+// Empty reports whether the cell is blank, null or absent.
+func (f Field) Empty() bool {
+	if _, ok := f.stored(); ok {
+		return false
+	}
+	return len(f.Bytes()) == 0
+}
+
+// String returns the cell's trimmed text, which is safe to keep. Nested values come as JSON.
+func (f Field) String() string { return f.c.reader.strings.get(f.Bytes()) }
+
+// Float returns the cell as a finite number.
+func (f Field) Float() float64 {
+	if value, ok := f.stored(); ok {
+		return value
+	}
+	text := f.Bytes()
+	value, err := f.c.parseFloat(view(text))
+	if err != nil {
+		f.refuse(text, err)
+	}
+	return value
+}
+
+// Int returns the cell as a whole number, which may be spelled 12.0.
+func (f Field) Int() int64 {
+	if value, ok := f.stored(); ok && isExactInteger(value) {
+		return int64(value)
+	}
+	text := f.Bytes()
+	value, err := f.c.parseInt(view(text))
+	if err != nil {
+		f.refuse(text, err)
+	}
+	return value
+}
+
+// Bool returns the cell as a truth value: true, yes or 1, false, no or 0, in any letter case.
+func (f Field) Bool() bool {
+	if value, ok := f.stored(); ok && (value == 0 || value == 1) {
+		return value == 1
+	}
+	text := f.Bytes()
+	if value, ok := parseBool(view(text)); ok {
+		return value
+	}
+	value, err := f.c.parseFloat(view(text))
+	if err != nil || value != 0 && value != 1 {
+		f.refuse(text, complaint("is not true or false, yes or no, 1 or 0"))
+		return false
+	}
+	return value == 1
+}
+
+// Time returns the cell as a time in UTC. A time without an offset is taken to be in UTC.
+func (f Field) Time() time.Time {
+	t, _ := f.localTime()
+	return t.UTC()
+}
+
+// Date returns the cell's day as YYYY-MM-DD, in the cell's own offset if it has one.
+func (f Field) Date() string {
+	if t, ok := f.localTime(); ok {
+		return t.Format(time.DateOnly)
+	}
+	return ""
+}
+
+func (f Field) localTime() (time.Time, bool) {
+	text := f.Bytes()
+	t, err := f.c.parseTime(view(text))
+	if err != nil {
+		f.refuse(text, err)
+		return time.Time{}, false
+	}
+	return t, true
+}
+
+// Floats returns a list of finite numbers, such as [0.1,0.2] or NumPy's [0.1 0.2], in a new slice.
+func (f Field) Floats() []float32 {
+	text := f.Bytes()
+	list, opened := bytes.CutPrefix(text, []byte("["))
+	list, closed := bytes.CutSuffix(list, []byte("]"))
+	if !opened || !closed {
+		f.refuse(text, complaint("is not a list of numbers such as [0.1,0.2]"))
+		return nil
+	}
+	commas := bytes.Count(list, []byte(","))
+	items := strings.SplitSeq(view(list), ",")
+	if commas == 0 {
+		items = strings.FieldsSeq(view(list))
+	}
+	values := make([]float32, 0, commas+1)
+	for item := range items {
+		value, err := strconv.ParseFloat(strings.TrimSpace(item), 32)
+		if err != nil || !isFinite(value) {
+			f.refuse(text, complaint("holds "+quote(item)+", which is not a finite number"))
+			return nil
+		}
+		values = append(values, float32(value))
+	}
+	return values
+}
+
+// stored returns the cell if the file holds it as a finite binary number, which needs no parsing.
+func (f Field) stored() (float64, bool) {
+	r := f.c.reader
+	if r.parquet == nil || f.c.index == absent || !r.onRow {
+		return 0, false
+	}
+	return r.parquet.number(f.c.index)
+}
+
+// A complaint says what is wrong with a value, in words that follow it.
+type complaint string
+
+func (c complaint) Error() string { return string(c) }
+
+func (f Field) refuse(text []byte, why error) {
+	r := f.c.reader
+	if r.parquet != nil && r.parquet.err != nil {
+		_ = r.fail(r.parquet.err)
+	} else if len(text) == 0 {
+		_ = r.Failf("%s is empty", f.c.title)
+	} else {
+		_ = r.Failf("%s %s %v", f.c.title, quote(text), why)
+	}
+}
+
+func isFinite(value float64) bool { return math.Abs(value) <= math.MaxFloat64 }
+
+var truthWords = [2][]string{
+	{"0", "false", "no", "f", "n", "off", "falsch", "faux", "falso"},
+	{"1", "true", "yes", "t", "y", "on", "wahr", "vrai", "verdadero"},
+}
+
+func parseBool(text string) (value, ok bool) {
+	if len(text) == 1 && text[0]-'0' <= 1 {
+		return text[0] == '1', true
+	}
+	for i := range truthWords[0] {
+		if strings.EqualFold(text, truthWords[0][i]) {
+			return false, true
+		}
+		if strings.EqualFold(text, truthWords[1][i]) {
+			return true, true
+		}
+	}
+	return false, false
+}
+
+// A stringCache spares the allocation for short values that repeat, such as segments and channels.
+type stringCache [4096]string
+
+var cacheSeed = maphash.MakeSeed()
+
+func (c *stringCache) get(text []byte) string {
+	if len(text) <= 1 || len(text) > 64 {
+		return string(text)
+	}
+	slot := &c[maphash.Bytes(cacheSeed, text)%uint64(len(c))]
+	if *slot != string(text) {
+		*slot = string(text)
+	}
+	return *slot
+}

@@ -1,0 +1,137 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	gzipMagic    = "\x1f\x8b"
+	parquetMagic = "PAR1"
+)
+
+// otherFormats names, by their first bytes, the files that people bring and we do not read.
+var otherFormats = map[string]string{
+	"PK\x03\x04":       "a spreadsheet or ZIP archive; save the sheet as CSV, or unpack the archive",
+	"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
+	"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
+	"\xfd7zXZ":         "compressed with xz; unpack it, or use gzip",
+}
+
+// An input is the bytes of a file or of standard input.
+type input struct {
+	content *bufio.Reader // after decompression
+	raw     io.Reader
+	file    *os.File // nil for standard input
+	spool   *os.File // a temporary copy, for Parquet that arrives as a stream
+	gzipped bool
+	size    int64 // 0 if unknown
+	read    int64
+}
+
+func openInput(path string, stdin io.Reader) (*input, error) {
+	in := &input{raw: stdin}
+	switch {
+	case path != "-":
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, readFault(0, err)
+		}
+		in.file, in.raw = file, file
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			in.size = info.Size()
+		}
+	case stdin == nil:
+		in.raw = os.Stdin
+	}
+	in.content = bufio.NewReaderSize(in, 64<<10)
+	if in.startsWith(gzipMagic) {
+		unzipped, err := gzip.NewReader(in.content)
+		if err != nil {
+			return in, readFault(0, err)
+		}
+		in.content, in.gzipped = bufio.NewReaderSize(unzipped, 64<<10), true
+	}
+	// Peek hands over a read error only once, so it has to be reported here.
+	if _, err := in.content.Peek(16); err != nil && !errors.Is(err, io.EOF) {
+		return in, readFault(0, err)
+	}
+	for magic, advice := range otherFormats {
+		if in.startsWith(magic) {
+			return in, faultf(0, "this file is %s", advice)
+		}
+	}
+	return in, nil
+}
+
+// Read counts the bytes that it passes on.
+func (in *input) Read(p []byte) (int, error) {
+	n, err := in.raw.Read(p)
+	in.read += int64(n)
+	return n, err
+}
+
+func (in *input) startsWith(magic string) bool {
+	head, _ := in.content.Peek(len(magic))
+	return string(head) == magic
+}
+
+// isParquet asks for a control byte after the magic, since a CSV header may start with PAR1 too.
+func (in *input) isParquet() bool {
+	head, _ := in.content.Peek(16)
+	return in.startsWith(parquetMagic) && bytes.ContainsFunc(head, func(c rune) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' })
+}
+
+// randomAccess returns the content as a file, copying it to a temporary one if it is a stream.
+func (in *input) randomAccess() (*io.SectionReader, error) {
+	if in.size > 0 && !in.gzipped {
+		return io.NewSectionReader(in.file, 0, in.size), nil
+	}
+	var err error
+	if in.spool, err = os.CreateTemp("", "adloop-*.parquet"); err != nil {
+		return nil, fmt.Errorf("copying Parquet input: %w", err)
+	}
+	size, err := io.Copy(in.spool, in.content)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == in.spool.Name() {
+		return nil, fmt.Errorf("copying Parquet input: %w", err)
+	} else if err != nil {
+		return nil, readFault(0, err)
+	}
+	return io.NewSectionReader(in.spool, 0, size), nil
+}
+
+func (in *input) progress() float64 {
+	if in.size == 0 {
+		return -1
+	}
+	return min(1, float64(in.read)/float64(in.size))
+}
+
+func (in *input) close() (err error) {
+	if in.spool != nil {
+		err = errors.Join(in.spool.Close(), os.Remove(in.spool.Name()))
+	}
+	if in.file != nil {
+		err = errors.Join(err, in.file.Close())
+	}
+	in.spool, in.file = nil, nil
+	return err
+}
+
+// readFault puts an error of the file system or of gzip into a user's words.
+func readFault(line int, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return faultf(0, "%v", failed.Err)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return faultf(line, "the file is cut short; copy or download it again")
+	}
+	return faultf(line, "the file is damaged or cannot be read: %v", err)
+}
