@@ -21,9 +21,11 @@ type precision struct {
 	approximateFrom float64 // the least Alpha and Beta for which the normal transform will do
 }
 
+// The serving precision is within 1e-3, or 4e-3 when an Alpha or Beta is below 3. Its error never
+// reaches a propensity, because the draw is made from the vector as computed.
 var (
-	precise = precision{tail: 13, cellError: 1e-7, approximateFrom: 100}
-	serving = precision{tail: 6, cellError: 1e-3, approximateFrom: 4}
+	precise = precision{tail: 12, cellError: 1e-7, approximateFrom: 60}
+	serving = precision{tail: 5, cellError: 2e-3, approximateFrom: 4}
 )
 
 // A contender stands for one or more identical arms that may be best.
@@ -138,7 +140,7 @@ func (r *race) run(low, high float64) {
 		return
 	}
 	// Starting just below low takes in a posterior that is a single point.
-	r.integrate(r.evaluate(0, math.Nextafter(low, -1)), r.evaluate(1, high), 2)
+	r.integrate(r.evaluate(0, math.Nextafter(low, -1)), r.evaluate(1, high), 2, 1)
 }
 
 // evaluate returns the node at x, stored in the given slot of the stack.
@@ -178,7 +180,7 @@ func power(x float64, n int) float64 {
 }
 
 // integrate adds the wins between two nodes, by Simpson's rule for ∫ H dF on halved cells.
-func (r *race) integrate(left, right node, slot int) {
+func (r *race) integrate(left, right node, slot int, parentRisk float64) {
 	mass := right.all - left.all // that the winning draw falls here
 	if !(mass > 0) {
 		return
@@ -187,7 +189,7 @@ func (r *race) integrate(left, right node, slot int) {
 	middle := r.evaluate(slot, x)
 	// F and H only rise, so ΔF·ΔH bounds the error. Where they are nearly straight it is far less.
 	overall := roughness(left.all, middle.all, right.all)
-	sum, risk := 0.0, 0.0
+	var sum, bound, risk float64
 	cell, ms, bs := r.cell[:len(left.at)], middle.at[:len(left.at)], right.at[:len(left.at)]
 	for i, a := range left.at {
 		m, b := ms[i], bs[i]
@@ -198,12 +200,16 @@ func (r *race) integrate(left, right node, slot int) {
 		}
 		cell[i] = win
 		sum += win
-		rough := max(roughness(a.own, m.own, b.own), overall)
-		risk += (f1 + f2) * (h1 + h2) * rough * rough * rough
+		rough, box := max(roughness(a.own, m.own, b.own), overall), (f1+f2)*(h1+h2)
+		bound += box
+		risk += box * rough * rough * rough
 	}
+	// Three points of a bent curve can be in line by chance, so the risk is believed to fall no
+	// faster than it does on a smooth one: with the fifth power of the width.
+	risk = max(risk, min(parentRisk/32, bound))
 	if (risk > r.cellError || sum == 0) && left.x < x && x < right.x {
-		r.integrate(left, middle, slot+1)
-		r.integrate(middle, right, slot+1)
+		r.integrate(left, middle, slot+1, risk)
+		r.integrate(middle, right, slot+1, risk)
 		return
 	}
 	if sum > 0 {
@@ -217,5 +223,5 @@ func (r *race) integrate(left, right node, slot int) {
 // one that rises all the way or in one half only.
 func roughness(a, m, b float64) float64 {
 	rise := math.Abs(b - a)
-	return min(max(math.Abs(a-2*m+b)/(rise+1e-300), rise), 1)
+	return max(math.Abs(a-2*m+b)/(rise+1e-15), rise)
 }
