@@ -1,0 +1,30 @@
+package text
+
+import "github.com/adloop/adloop/internal/vec"
+
+// EmbedderName is stored with every vector that Embed makes.
+const EmbedderName = "builtin-1"
+
+// Embed returns a unit vector of vec.Dims dimensions that is close to those of texts on the same
+// subject. A text with no content words gives zeros.
+func Embed(title, body string) []float32 {
+	v := make([]float32, vec.Dims)
+	b := newBag(title, body)
+	for at, m := range b.terms {
+		project((*[vec.Dims]float32)(v), b.index.hashes[at], m.salience())
+	}
+	scaleToUnit(v)
+	return v
+}
+
+// project adds a pseudo-random direction that the hash decides. It is spread over eight
+// dimensions, so that no single collision makes two words alike.
+func project(v *[vec.Dims]float32, hash uint32, weight float32) {
+	const spread, band = 8, vec.Dims / 8
+	bits := uint64(mix(hash+1))<<32 | uint64(hash)
+	signed := [2]float32{weight, -weight}
+	for i := range uint64(spread) {
+		v[i*band+bits%band] += signed[bits>>7&1]
+		bits >>= 8
+	}
+}
