@@ -97,17 +97,17 @@ func (f *Fetcher) fetch(ctx context.Context, address string) (ad.Page, error) {
 // the very host that was allowed, so no other spelling of it is ever dialled.
 func (f *Fetcher) admit(base *url.URL, address string) (*url.URL, error) {
 	u, err := base.Parse(address)
-	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+	if err != nil {
 		return nil, ad.Errorf(ad.Invalid, "it does not lead to an http or https URL")
-	case u.User != nil:
+	}
+	if u.User != nil {
 		return nil, ad.Errorf(ad.Invalid, "a URL may not hold a user name or password")
 	}
-	usualPort := ":80"
-	if u.Scheme == "https" {
-		usualPort = ":443"
+	canonical, err := ad.ParseAddress(u.String())
+	if err != nil {
+		return nil, err
 	}
-	u.Host = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Host), usualPort), ":")
+	u.Host = canonical.Host
 	if !f.allowed(u.Host) {
 		return nil, ad.Errorf(ad.Forbidden, "%.100q is not a registered site", u.Host)
 	}
