@@ -20,12 +20,22 @@ type wording struct {
 
 // read returns the wording of s, using the room that it is given for the stems.
 func read(room []uint32, s string) wording {
-	stems := text.AppendStems(room, s)
+	stems := appendStems(room, s)
 	w := wording{s, stems, stems}
 	if plain := undisguise(s); plain != s {
-		w.plain = text.AppendStems(stems[len(stems):], plain)
+		w.plain = appendStems(stems[len(stems):], plain)
 	}
 	return w
+}
+
+func appendStems(dst []uint32, s string) []uint32 {
+	var room [48]text.Stem
+	stems := text.AppendStems(room[:0], s)
+	dst = slices.Grow(dst, len(stems))
+	for _, stem := range stems {
+		dst = append(dst, stem.Hash)
+	}
+	return dst
 }
 
 // has reports whether the words of phrase occur in a row. A phrase of signs alone is matched as it is.
