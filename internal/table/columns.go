@@ -146,6 +146,7 @@ func (r *Reader) resolve(name string, spellings []string) (*column, error) {
 	}
 	if len(found) == 1 {
 		c.index, c.title, c.present = found[0], r.header.titles[found[0]], true
+		spellings = []string{c.title}
 	}
 	if r.json != nil {
 		c.index = r.json.watch(spellings)

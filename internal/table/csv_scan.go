@@ -205,7 +205,3 @@ func indexFrom(text []byte, start int, c byte) int {
 	}
 	return len(text)
 }
-
-func tooWide(line int) error {
-	return faultf(line, "there are more columns than the limit of %d", MaxColumns)
-}

@@ -23,9 +23,10 @@ type column struct {
 	index   int
 	present bool
 
-	decimal decimalMark
-	order   dateOrder
-	numeric numericTime
+	decimal        decimalMark
+	pointIsDecimal bool
+	order          dateOrder
+	numeric        numericTime
 }
 
 // Bytes returns the cell's trimmed text without copying it. It is valid until Next is called.
@@ -157,9 +158,7 @@ func (c complaint) Error() string { return string(c) }
 
 func (f Field) refuse(text []byte, why error) {
 	r := f.c.reader
-	if r.parquet != nil && r.parquet.err != nil {
-		_ = r.fail(r.parquet.err)
-	} else if len(text) == 0 {
+	if len(text) == 0 {
 		_ = r.Failf("%s is empty", f.c.title)
 	} else {
 		_ = r.Failf("%s %s %v", f.c.title, quote(text), why)

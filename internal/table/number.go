@@ -27,7 +27,7 @@ func (m decimalMark) other() decimalMark { return '.' + ',' - m }
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
 
 func (c *column) parseFloat(text string) (float64, error) {
-	if value, ok := plainFloat(text); ok && (c.decimal == '.' || !couldBeThousands(text)) {
+	if value, ok := plainFloat(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
 		return value, nil
 	}
 	return c.parseSpelled(text, false)
@@ -142,6 +142,7 @@ func (c *column) settleMark(text string, whole bool) decimalMark {
 			}
 		}
 	}
+	c.pointIsDecimal = c.decimal == '.' || c.decimal == markUnknown && usual == '.'
 	switch {
 	case c.decimal != markUnknown:
 		return c.decimal

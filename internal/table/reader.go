@@ -70,7 +70,7 @@ func (r *Reader) open(path string, o Options) (err error) {
 
 func (r *Reader) openSource(wanted wishlist) (err error) {
 	if r.input.isParquet() {
-		r.parquet, r.header, err = openParquet(r.input)
+		r.parquet, r.header, err = openParquet(r.input, r.fail)
 		r.source = r.parquet
 		return err
 	}

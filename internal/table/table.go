@@ -58,6 +58,18 @@ func faultf(line int, format string, args ...any) error {
 	return &Error{Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
+func tooLong(line int) error {
+	return faultf(line, "the row is longer than the limit of %d MiB, or has a quote that is never closed", MaxRowBytes>>20)
+}
+
+func tooWide(line int) error {
+	return faultf(line, "there are more columns than the limit of %d", MaxColumns)
+}
+
+func tooDeep(line int) error {
+	return faultf(line, "values are nested deeper than the limit of %d levels", MaxNesting)
+}
+
 // quote shows a user's text in a message, escaped and cut short.
 func quote[T string | []byte](text T) string {
 	const most = 60

@@ -55,7 +55,7 @@ func (w *window) more() error {
 		return w.err
 	}
 	if w.end-w.start > MaxRowBytes {
-		return faultf(w.line, "the row is longer than the limit of %d MiB; is a quote left open?", MaxRowBytes>>20)
+		return tooLong(w.line)
 	}
 	kept := w.buffer[w.start:w.filled]
 	if len(kept) > len(w.buffer)/2 {
