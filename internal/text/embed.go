@@ -1,6 +1,10 @@
 package text
 
-import "github.com/adloop/adloop/internal/vec"
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/vec"
+)
 
 // EmbedderName is stored with every vector that Embed makes.
 const EmbedderName = "builtin-1"
@@ -10,8 +14,11 @@ const EmbedderName = "builtin-1"
 func Embed(title, body string) []float32 {
 	v := make([]float32, vec.Dims)
 	b := newBag(title, body)
-	for at, m := range b.terms {
-		project((*[vec.Dims]float32)(v), b.index.hashes[at], m.salience())
+	for i, strength := range b.subjects() {
+		v[i*vec.Dims/maxSubjects] = strength
+	}
+	for at, salience := range b.salience {
+		project((*[vec.Dims]float32)(v), b.index.hashes[at], salience)
 	}
 	scaleToUnit(v)
 	return v
@@ -22,7 +29,7 @@ func Embed(title, body string) []float32 {
 func project(v *[vec.Dims]float32, hash uint32, weight float32) {
 	const spread, band = 8, vec.Dims / 8
 	bits := uint64(mix(hash+1))<<32 | uint64(hash)
-	signed := [2]float32{weight, -weight}
+	signed := [2]float32{weight / math.Sqrt2 / 2, -weight / math.Sqrt2 / 2} // eight of these have the length of weight
 	for i := range uint64(spread) {
 		v[i*band+bits%band] += signed[bits>>7&1]
 		bits >>= 8

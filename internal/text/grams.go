@@ -44,15 +44,6 @@ func AppendWordGrams(dst []uint32, s string) []uint32 {
 	return dst
 }
 
-// AppendStems appends the hash of the stem of each word of s, in order, stop words included.
-func AppendStems(dst []uint32, s string) []uint32 {
-	var buf [32]byte
-	for start, end := nextWord(s, 0); start < end; start, end = nextWord(s, end) {
-		dst = append(dst, hashWord(stem(appendLower(buf[:0], s[start:end]))))
-	}
-	return dst
-}
-
 // AppendCharGrams appends the hash of each run of 2 to 5 characters, repeats included, within the
 // space-separated pieces of s. A piece is in lower case, keeps its punctuation and is padded with spaces.
 func AppendCharGrams(dst []uint32, s string) []uint32 {

@@ -98,9 +98,11 @@ func classify(word string) (term uint32, c class) {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// weight says how much a content word of this class tells of a text's subject.
+// weight says how much a word of this class tells of a text's subject.
 func (c class) weight() float32 {
 	switch {
+	case c&stop != 0:
+		return 0
 	case c&(verb|adjective|vague) != 0:
 		return 0.25
 	case c&common != 0:

@@ -40,7 +40,7 @@ func KeyPhrases(title, body string, n int) []string {
 	b := newBag(title, body)
 	top := b.top(phraseTerms)
 	for _, p := range found.all {
-		p.rate(b, top)
+		p.rate(&b, top)
 	}
 	slices.SortStableFunc(found.all, func(x, y *phrase) int {
 		if x.central != y.central {
@@ -132,7 +132,7 @@ func (p *phrase) rate(b *bag, top []uint32) {
 			term, c := classify(w.text[start:end])
 			if at := b.index.Find(term); at >= 0 && c&stop == 0 {
 				p.terms = append(p.terms, term)
-				salience += b.terms[at].salience()
+				salience += b.salience[at]
 				_, isTop := slices.BinarySearch(top, term)
 				p.central = p.central && isTop
 			}

@@ -1,5 +1,27 @@
 package text
 
+import "strings"
+
+// A Stem is a word of a text, reduced to what classifiers need.
+type Stem struct {
+	Hash    uint32  // as in Terms
+	Weight  float32 // how much the word tells of a subject: 0 for a stop word, up to 1
+	Opens   bool    // a sentence starts here
+	Capital bool
+}
+
+// AppendStems appends the Stem of each word of s, in order, stop words included.
+func AppendStems(dst []Stem, s string) []Stem {
+	previous := 0
+	for start, end := nextWord(s, 0); start < end; start, end = nextWord(s, end) {
+		term, c := classify(s[start:end])
+		opens := previous == 0 || s[previous:start] != " " && strings.ContainsAny(s[previous:start], ".!?\n")
+		dst = append(dst, Stem{Hash: term, Weight: c.weight(), Opens: opens, Capital: 'A' <= s[start] && s[start] <= 'Z'})
+		previous = end
+	}
+	return dst
+}
+
 // stem cuts the plural, -ing or -ed ending from a lower-case word, in place, so that "baking",
 // "baked" and "bakes" meet at "bake". It follows the first and last steps of Porter's method.
 func stem(w []byte) []byte {
@@ -7,7 +29,8 @@ func stem(w []byte) []byte {
 		return w
 	}
 	switch string(w) {
-	case "news", "wedding", "evening", "series", "species", "united":
+	case "news", "wedding", "evening", "series", "species", "united", "mars", "marketing", "booking", "dating", "sentenced",
+		"police", "universe", "boxing":
 		return w
 	case "weddings", "evenings":
 		return w[:len(w)-1]

@@ -2,6 +2,7 @@ package text
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -10,54 +11,58 @@ const titleCount = 3
 
 // A bag holds the distinct content words of a text, by stem, in order of first mention.
 type bag struct {
-	index Index
-	terms []mentions
+	index    Index
+	salience []float32 // how characteristic of the text each is
 }
 
-type mentions struct {
-	count float32
-	class class
+func newBag(title, body string) bag {
+	var buf [64]Stem
+	stems := buf[:0]
+	if likely := (len(title) + len(body)) / 5; likely > len(buf) {
+		stems = make([]Stem, 0, likely)
+	}
+	stems = AppendStems(stems, title)
+	return bagOf(stems, AppendStems(stems, body)[len(stems):])
 }
 
-func newBag(title, body string) *bag {
-	capacity := min((len(title)+len(body))/8+4, 1000)
-	b := &bag{index: newIndex(capacity), terms: make([]mentions, 0, capacity)}
-	b.add(title, titleCount)
-	b.add(body, 1)
+func bagOf(title, body []Stem) bag {
+	capacity := min(len(title)+len(body), 1000)
+	b := bag{index: newIndex(capacity), salience: make([]float32, 0, capacity)}
+	counts := make([]float32, 0, capacity)
+	add := func(stems []Stem, count float32) {
+		for _, s := range stems {
+			if s.Weight == 0 {
+				continue
+			}
+			at := b.index.Add(s.Hash)
+			if at == len(counts) {
+				counts, b.salience = append(counts, 0), append(b.salience, s.Weight)
+			}
+			counts[at] += count
+		}
+	}
+	if len(body) == 0 {
+		add(title, 1)
+	} else {
+		add(title, titleCount)
+		add(body, 1)
+	}
+	for at, count := range counts {
+		b.salience[at] *= damp(count)
+	}
 	return b
 }
 
-func (b *bag) add(s string, count float32) {
-	for start, end := nextWord(s, 0); start < end; start, end = nextWord(s, end) {
-		term, c := classify(s[start:end])
-		if c&stop != 0 {
-			continue
-		}
-		at := b.index.Add(term)
-		if at == len(b.terms) {
-			b.terms = append(b.terms, mentions{class: c})
-		}
-		b.terms[at].count += count
-	}
-}
-
-// salience says how characteristic of its text a term is.
-func (m mentions) salience() float32 { return damp(m.count) * m.class.weight() }
-
 // top returns the sorted hashes of the n most salient terms. Of equals it takes the earlier.
 func (b *bag) top(n int) []uint32 {
-	type ranked struct {
-		term     uint32
-		salience float32
+	order := make([]uint32, len(b.salience))
+	for at := range order {
+		order[at] = uint32(at)
 	}
-	all := make([]ranked, len(b.terms))
-	for at, m := range b.terms {
-		all[at] = ranked{b.index.hashes[at], m.salience()}
-	}
-	slices.SortStableFunc(all, func(x, y ranked) int { return cmp.Compare(y.salience, x.salience) })
-	terms := make([]uint32, max(min(n, len(all)), 0))
+	slices.SortFunc(order, func(x, y uint32) int { return cmp.Or(cmp.Compare(b.salience[y], b.salience[x]), cmp.Compare(x, y)) })
+	terms := make([]uint32, max(min(n, len(order)), 0))
 	for i := range terms {
-		terms[i] = all[i].term
+		terms[i] = b.index.hashes[order[i]]
 	}
 	slices.Sort(terms)
 	return terms
@@ -71,4 +76,41 @@ func Terms(s string) []uint32 {
 }
 
 // TopTerms returns the sorted hashes of the n terms that are most characteristic of an article.
-func TopTerms(title, body string, n int) []uint32 { return newBag(title, body).top(n) }
+func TopTerms(title, body string, n int) []uint32 {
+	b := newBag(title, body)
+	return b.top(n)
+}
+
+// Weigh returns the vector that Embed compresses, of length 1. Its indexes are the hashes of the
+// text's terms and of the subjects that those point to.
+func Weigh(title, body []Stem) Features {
+	b := bagOf(title, body)
+	f := Features{Index: b.index.hashes, Value: b.salience}
+	for i, strength := range b.subjects() {
+		if strength > 0 {
+			f.Index, f.Value = append(f.Index, Pair(0, uint32(i))), append(f.Value, strength)
+		}
+	}
+	scaleToUnit(f.Value)
+	return f
+}
+
+// subjects scales the saliences to length 1, and returns the strength of each subject on that scale.
+func (b *bag) subjects() (strengths [maxSubjects]float32) {
+	scaleToUnit(b.salience)
+	positions := subjectOf()
+	for at, term := range b.index.hashes {
+		if i, ok := positions[term]; ok {
+			strengths[i] += b.salience[at] * b.salience[at]
+		}
+	}
+	// A passing mention adds next to nothing, and no subject drowns the words.
+	for i, share := range strengths {
+		if share > 0 {
+			strengths[i] = SubjectWeight * float32(math.Tanh(float64(share/SubjectShare)))
+		}
+	}
+	return strengths
+}
+
+var SubjectWeight, SubjectShare float32 = 1, 0.2

@@ -1,0 +1,165 @@
+package model
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/text"
+)
+
+// A correction shifts the log odds that a whole page is unsafe. It has no bias and no weight for
+// stop words, so pages that are unlike every label keep their verdict.
+type correction struct {
+	terms      text.Index
+	shift      []float32   // by term
+	categories []byte      // those that the unsafe labels name
+	votes      [][]float32 // for each category, by term; none if there is one category
+}
+
+// maxCorrectionTerms bounds the size of a correction.
+const maxCorrectionTerms = 1 << 18
+
+// TrainSafety returns the built-in model corrected by labels. Training draws no random numbers, so
+// the result does not depend on the seed.
+func TrainSafety(labels []ad.SafetyLabel, _ uint64) (*Safety, error) {
+	if len(labels) == 0 {
+		return nil, ad.Errorf(ad.Invalid, "there are no safety labels to learn from")
+	}
+	m := &Safety{news: BuiltinSafety().news, correction: &correction{}}
+	c := m.correction
+	examples := make([]ctr.Example, len(labels))
+	var unsafe []ctr.Example
+	var named []byte
+	for i, l := range labels {
+		r := read(l.Page, nil)
+		risk := m.news.risk(r)
+		examples[i] = ctr.Example{Features: pageFeatures(r, c.learnTerm), Weight: 1, Offset: softLogit(unsafeSum(&risk))}
+		if !l.Unsafe {
+			continue
+		}
+		category := ad.CategoryOther
+		if strings.TrimSpace(l.Category) != "" {
+			var err error
+			if category, err = ad.ParseCategory(l.Category); err != nil {
+				return nil, ad.Errorf(ad.Invalid, "safety label %d: %v", i+1, err)
+			}
+		}
+		examples[i].Label = 1
+		unsafe, named = append(unsafe, examples[i]), append(named, byte(category))
+	}
+	balance(examples, len(unsafe))
+
+	// Few labels must each count for much, or they could not overturn a verdict.
+	options := ctr.Options{Size: c.terms.Len(), L2: 0.02 * math.Pow(float64(len(labels))/40, 0.5), NoBias: true}
+	fit, err := ctr.Fit(examples, options)
+	if err != nil {
+		return nil, err
+	}
+	c.shift = fit.Weights
+	c.categories = slices.Compact(slices.Sorted(slices.Values(named)))
+	if len(c.categories) == 0 {
+		c.categories = []byte{byte(ad.CategoryOther)}
+	}
+	if len(c.categories) == 1 {
+		return m, nil
+	}
+	for _, category := range c.categories {
+		for i := range unsafe {
+			unsafe[i].Label, unsafe[i].Offset = 0, 0
+			if named[i] == category {
+				unsafe[i].Label = 1
+			}
+		}
+		if fit, err = ctr.Fit(unsafe, options); err != nil {
+			return nil, err
+		}
+		c.votes = append(c.votes, fit.Weights)
+	}
+	return m, nil
+}
+
+// balance gives the rarer label more weight. Otherwise a site that is nearly all safe would teach
+// that every word is a little safe, and reports of real harm would pass.
+func balance(examples []ctr.Example, positives int) {
+	counts := [2]float64{float64(len(examples) - positives), float64(positives)}
+	for i := range examples {
+		own := int(examples[i].Label)
+		examples[i].Weight = min(max(counts[1-own]/counts[own], 1), 10)
+	}
+}
+
+func (c *correction) learnTerm(hash uint32) int {
+	if c.terms.Len() < maxCorrectionTerms {
+		return c.terms.Add(hash)
+	}
+	return c.terms.Find(hash)
+}
+
+// pageFeatures returns the unit vector of a page's terms, less those to which position gives -1.
+func pageFeatures(r reading, position func(hash uint32) int) []ctr.Feature {
+	terms := text.Weigh(r.title, r.body)
+	features := make([]ctr.Feature, 0, len(terms.Index))
+	for i, hash := range terms.Index {
+		if at := position(hash); at >= 0 {
+			features = append(features, ctr.Feature{Index: uint32(at), Value: terms.Value[i]})
+		}
+	}
+	return features
+}
+
+// softLogit returns the log odds of p with the extremes drawn in, so that labels can overturn them.
+func softLogit(p float64) float64 {
+	p = min(max(p, 1e-7), 1-1e-7)
+	return 3 * math.Asinh(math.Log(p/(1-p))/3)
+}
+
+// apply lowers all unsafe categories alike, or gives what it adds to the categories that the labels name.
+func (c *correction) apply(risk ad.Risk, r reading) ad.Risk {
+	features := pageFeatures(r, c.terms.Find)
+	before := unsafeSum(&risk)
+	if before == 0 {
+		return risk
+	}
+	after := ctr.Sigmoid(softLogit(before) + (&ctr.Logistic{Weights: c.shift}).Logit(features))
+	if after <= before {
+		scaleUnsafe(&risk, after)
+		return risk
+	}
+	winner, most := 0, math.Inf(-1)
+	for i, weights := range c.votes {
+		if vote := (&ctr.Logistic{Weights: weights}).Logit(features); vote > most {
+			winner, most = i, vote
+		}
+	}
+	p := &risk[c.categories[winner]]
+	*p = min(*p+float32(after-before), 1)
+	return risk
+}
+
+func (c *correction) encode(e *encoder) {
+	putSlice(e, c.terms.Hashes())
+	putSlice(e, c.shift)
+	putSlice(e, c.categories)
+	for _, weights := range c.votes {
+		putSlice(e, weights)
+	}
+}
+
+func decodeCorrection(d *decoder) *correction {
+	c := &correction{terms: decodeIndex(d)}
+	weights := func() []float32 {
+		w := getSlice[float32](d)
+		d.require(len(w) == c.terms.Len() && plausible(w...))
+		return w
+	}
+	c.shift, c.categories = weights(), getSlice[byte](d)
+	n := len(c.categories)
+	d.require(n > 0 && n <= int(ad.NumCategories) && slices.Max(c.categories) < byte(ad.NumCategories))
+	for i := 0; n > 1 && i < n && !d.failed; i++ {
+		c.votes = append(c.votes, weights())
+	}
+	return c
+}

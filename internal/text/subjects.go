@@ -1,0 +1,40 @@
+package text
+
+import (
+	_ "embed" // for the word lists
+	"sync"
+)
+
+//go:embed lists/subjects.txt
+var subjectList string
+
+// A Subject is a field of interest, such as food or crime, with the terms that point to it.
+type Subject struct {
+	Name  string
+	Terms []uint32
+}
+
+// Subjects returns the subjects that Embed knows of.
+func Subjects() []Subject {
+	var subjects []Subject
+	for name, list := range Lists(subjectList) {
+		subjects = append(subjects, Subject{name, Terms(list)})
+	}
+	return subjects
+}
+
+// maxSubjects is the room for subjects in an embedding.
+const maxSubjects = 64
+
+// subjectOf gives the position in Subjects of the first one that lists a term.
+var subjectOf = sync.OnceValue(func() map[uint32]uint8 {
+	positions := map[uint32]uint8{}
+	for i, s := range Subjects() {
+		for _, term := range s.Terms {
+			if _, listed := positions[term]; !listed {
+				positions[term] = uint8(i)
+			}
+		}
+	}
+	return positions
+})
