@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -123,6 +124,8 @@ func (r *Reader) bind(wanted wishlist) error {
 		switch {
 		case err != nil:
 			return err
+		case c.present && w.renamed:
+			r.renamed[matchKey(c.title)] = w.name
 		case c.present || r.json != nil && r.json.empty:
 		case w.renamed:
 			return faultf(r.header.line, "--column %s=%s: there is no column %s; found %s", w.name, w.spellings[0], quote(w.spellings[0]), r.header)
@@ -176,14 +179,21 @@ func (r *Reader) Has(name string) bool {
 }
 
 // Names returns the file's columns in order, in lower case and with underscores between words.
-// It leaves out those with no name, such as the index that pandas writes.
+// A renamed column has our name. Left out are a column whose name a rename has taken, and those
+// with no name, such as the index that pandas writes.
 func (r *Reader) Names() []string {
 	names := r.Titles()
 	for i, title := range names {
-		names[i] = strings.Join(words(title), "_")
+		names[i] = cmp.Or(r.renamed[matchKey(title)], strings.Join(words(title), "_"))
 	}
 	return names
 }
 
 // Titles is like Names, but keeps the file's spelling.
-func (r *Reader) Titles() []string { return r.header.named() }
+func (r *Reader) Titles() []string {
+	return slices.DeleteFunc(r.header.named(), func(title string) bool {
+		key := matchKey(title)
+		c, declared := r.columns[key]
+		return declared && r.renamed[key] == "" && r.renamed[matchKey(c.title)] != ""
+	})
+}

@@ -2,7 +2,12 @@ package table
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"io"
 	"iter"
+	"slices"
+	"strings"
 )
 
 // A csvSource yields the rows under a CSV file's header.
@@ -10,6 +15,9 @@ type csvSource struct {
 	csvScanner
 	layout layout
 	head   []byte // the first rows, as they are in the file
+
+	totalLine   int
+	labelIsData bool
 }
 
 func openCSV(text *window, wanted wishlist) (*csvSource, *header, error) {
@@ -28,6 +36,9 @@ func (s *csvSource) next() (int, error) {
 	for {
 		line, err := s.scan()
 		if err != nil {
+			if errors.Is(err, io.EOF) && s.totalLine > 0 {
+				err = faultf(s.totalLine, "the file ends with what looks like a row of totals; remove it, or move it up if it is data")
+			}
 			return 0, err
 		}
 		if len(s.cells) != len(s.layout.header.titles) {
@@ -36,9 +47,43 @@ func (s *csvSource) next() (int, error) {
 			}
 		}
 		if !s.repeatsHeader() {
+			s.watchForTotals(line)
 			return line, nil
 		}
 	}
+}
+
+var totalLabels = []string{"total", "totals", "grand total", "sum", "summe", "gesamt"}
+
+// watchForTotals notes where a run of totals starts. Only at the end of the file are they a fault,
+// and not if the label has also stood among the data.
+func (s *csvSource) watchForTotals(line int) {
+	switch {
+	case !s.labelIsData && s.looksLikeTotal():
+		s.totalLine = cmp.Or(s.totalLine, line)
+	case s.totalLine > 0:
+		s.totalLine, s.labelIsData = 0, true
+	}
+}
+
+// looksLikeTotal reports whether the row is a label such as "Total", then numbers and no words.
+func (s *csvSource) looksLikeTotal() (found bool) {
+	label := trim(s.at(0))
+	if len(label) == 0 || label[0]|0x20 != 't' && label[0]|0x20 != 'g' && label[0]|0x20 != 's' {
+		return false
+	}
+	label, _, _ = bytes.Cut(label, []byte(":"))
+	if !slices.ContainsFunc(totalLabels, func(word string) bool { return strings.EqualFold(view(label), word) }) {
+		return false
+	}
+	for i := 1; i < len(s.cells); i++ {
+		if cell := view(trim(s.at(i))); isNumber(cell) {
+			found = true
+		} else if strings.Trim(cell, "-") != "" {
+			return false
+		}
+	}
+	return found
 }
 
 // checkWidth lets a row differ from the header only by empty cells at the end that the file's

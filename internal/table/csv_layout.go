@@ -62,6 +62,9 @@ func findLayout(text *window, wanted wishlist) (layout, error) {
 	// Reading on until two lines are in hand lets a very long header through.
 	for bytes.Count(text.rest(), []byte{'\n'}) < 2 && bytes.Count(text.rest(), []byte{'\r'}) < 2 && !text.atEOF() {
 		if err := text.more(); err != nil {
+			if bytes.ContainsAny(text.rest(), "\r\n") {
+				break // The fault is met again on its own line.
+			}
 			return layout{}, err
 		}
 	}
@@ -118,12 +121,13 @@ func layoutByNames(readings []reading, wanted wishlist) (best layout, ok bool) {
 	for _, r := range readings {
 		for i, row := range r.records[:min(len(r.records), maxTitleRows+1)] {
 			met, complete := wanted.match(newHeader(0, row.cells))
-			if met == 0 || !complete {
+			// One name, right under a row as wide as its own, is more likely a value than a header.
+			if met == 0 || !complete || met == 1 && r.continuesTable(i) {
 				continue
 			}
 			// A title may be a column's name too, but it is not as wide as the table.
 			full := 0
-			if i == r.firstFullRow() && row.used() > 1 && r.regularity() > 0 {
+			if row.used() > 1 && r.evenFrom(i) {
 				full = 1
 			}
 			if score := []int{met, full, -row.start.line, row.used()}; slices.Compare(score, bestScore) > 0 {
@@ -132,6 +136,18 @@ func layoutByNames(readings []reading, wanted wishlist) (best layout, ok bool) {
 		}
 	}
 	return best, bestScore != nil
+}
+
+// continuesTable reports whether row i has several cells, and the line before it has as many.
+func (r reading) continuesTable(i int) bool {
+	row := r.records[i]
+	return i > 0 && row.used() > 1 && r.records[i-1].end.line == row.start.line && r.records[i-1].used() >= row.used()
+}
+
+// evenFrom reports whether rows follow row i, and all are as wide as it is.
+func (r reading) evenFrom(i int) bool {
+	below := r.records[i+1:]
+	return len(below) > 0 && !slices.ContainsFunc(below, func(row record) bool { return row.width() != r.records[i].width() })
 }
 
 // firstFullRow returns the first row that is as wide as most.
@@ -143,11 +159,15 @@ func (r reading) firstFullRow() int {
 // layoutByShape takes the separator that gives the most rows one width, and the first full row.
 func layoutByShape(readings []reading, wanted wishlist) (layout, error) {
 	best := slices.MaxFunc(readings, func(a, b reading) int { return cmp.Compare(a.regularity(), b.regularity()) })
-	if len(best.records) == 0 {
-		if errors.Is(best.err, io.EOF) {
+	for _, r := range readings {
+		// A first row that cannot be split is not thereby a single column.
+		if len(r.records) > 0 || best.regularity() > 0 {
+			continue
+		}
+		if errors.Is(r.err, io.EOF) {
 			return layout{}, faultf(0, "the file is empty")
 		}
-		return layout{}, best.err
+		return layout{}, r.err
 	}
 	first := best.firstFullRow()
 	found := best.layoutAt(first)

@@ -27,6 +27,8 @@ type column struct {
 	pointIsDecimal bool
 	order          dateOrder
 	numeric        numericTime
+	// The places of the time layouts that fitted last.
+	dayLayout, yearLayout, clockLayout int
 }
 
 // Bytes returns the cell's trimmed text without copying it. It is valid until Next is called.
@@ -48,6 +50,17 @@ func (f Field) Empty() bool {
 
 // String returns the cell's trimmed text, which is safe to keep. Nested values come as JSON.
 func (f Field) String() string { return f.c.reader.strings.get(f.Bytes()) }
+
+// ID is like String, but gives 12 for 12.0, as pandas writes the ids of a column with gaps.
+func (f Field) ID() string {
+	text := f.Bytes()
+	if whole, cut := bytes.CutSuffix(text, []byte(".0")); cut {
+		if _, ok := shortDigits(view(whole)); ok {
+			text = whole
+		}
+	}
+	return f.c.reader.strings.get(text)
+}
 
 // Float returns the cell as a finite number.
 func (f Field) Float() float64 {

@@ -22,6 +22,7 @@ var otherFormats = map[string]string{
 	"PK\x03\x04":       "a spreadsheet or ZIP archive; save the sheet as CSV, or unpack the archive",
 	"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
 	"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
+	"```":              "inside a Markdown fence; remove its first and last lines",
 	"\xfd7zXZ":         "compressed with xz; unpack it, or use gzip",
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"regexp"
 
 	"github.com/parquet-go/jsonlite"
 )
@@ -41,15 +42,8 @@ type seenKey struct {
 	key   int
 }
 
-func isJSON(text []byte) bool {
-	text = bytes.TrimSpace(text)
-	if inside, isArray := bytes.CutPrefix(text, []byte("[")); isArray {
-		if text = bytes.TrimSpace(inside); string(text) == "]" {
-			return true
-		}
-	}
-	return bytes.HasPrefix(text, []byte("{"))
-}
+// jsonStart also matches JSON under comments, so that they are refused as such and not taken for titles.
+var jsonStart = regexp.MustCompile(`^(?:\s*(?://|#).*\n)*\s*(?:\[\s*(?:\{|\]\s*$)|\{)`)
 
 func newJSONSource(text *window) *jsonSource {
 	return &jsonSource{jsonScanner: jsonScanner{text: text}, byMatch: map[string]int{}, byToken: map[string]seenKey{}}

@@ -24,7 +24,7 @@ const (
 
 func (m decimalMark) other() decimalMark { return '.' + ',' - m }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 func (c *column) parseFloat(text string) (float64, error) {
 	if value, ok := plainFloat(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
@@ -87,7 +87,7 @@ func plainFloat(text string) (float64, bool) {
 }
 
 func libraryFloat(text string) (float64, bool) {
-	// ParseFloat allocates its errors, and takes Go's 0x1p3 and 1_000.
+	// ParseFloat allocates its errors, and takes Go's 0x1p3.
 	if len(text) > 2 && (text[1]|0x20 == 'x' || text[2]|0x20 == 'x') || strings.IndexByte(text, ',') >= 0 {
 		return 0, false
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
 	"github.com/parquet-go/jsonlite"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -176,7 +177,12 @@ func scalarText(buffer *[]byte, value *parquet.Value, meaning format.LogicalType
 	case *format.DecimalType:
 		to = appendDecimal(to, value, int(m.Scale))
 	case *format.UUIDType:
-		to, isString = appendUUID(to, value.ByteArray()), true
+		if id, err := uuid.FromBytes(value.ByteArray()); err == nil {
+			to, isString = append(to, id.String()...), true
+		}
+	case *format.Float16Type:
+		single := parquet.FloatValue(halfFloat(value.ByteArray()))
+		return scalarText(buffer, &single, nil)
 	case *format.DateType:
 		to, isString = time.Unix(int64(value.Int32())*86400, 0).UTC().AppendFormat(to, time.DateOnly), true
 	case *format.TimestampType:
@@ -215,6 +221,15 @@ func scalarText(buffer *[]byte, value *parquet.Value, meaning format.LogicalType
 	return to, isString
 }
 
+// halfFloat reads IEEE 754 half precision, in which embeddings are often kept.
+func halfFloat(raw []byte) float32 {
+	if len(raw) != 2 || raw[1]&0x7c == 0x7c {
+		return float32(math.NaN())
+	}
+	bits := uint32(binary.LittleEndian.Uint16(raw))
+	return math.Float32frombits(bits&0x8000<<16|bits&0x7fff<<13) * 0x1p112
+}
+
 func sinceEpoch(count int64, unit format.TimeUnit) time.Time {
 	switch unit.Value.(type) {
 	case *format.MilliSeconds:
@@ -230,13 +245,6 @@ func julianTime(raw []byte) time.Time {
 	const unixEpoch = 2440588
 	days := int64(binary.LittleEndian.Uint32(raw[8:])) - unixEpoch
 	return time.Unix(days*86400, int64(binary.LittleEndian.Uint64(raw)))
-}
-
-func appendUUID(to, id []byte) []byte {
-	if len(id) != 16 {
-		return fmt.Appendf(to, "%x", id)
-	}
-	return fmt.Appendf(to, "%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }
 
 func appendDecimal(to []byte, value *parquet.Value, scale int) []byte {

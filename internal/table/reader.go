@@ -27,6 +27,7 @@ type Reader struct {
 	line    int
 	err     error
 	columns map[string]*column
+	renamed map[string]string // our names, by the match keys of the file's
 	strings stringCache
 
 	dateOrder dateOrder
@@ -39,7 +40,7 @@ type Reader struct {
 // Open opens the file at path, or standard input for "-", tells its format from its content,
 // and finds its columns.
 func Open(path string, o Options) (*Reader, error) {
-	r := &Reader{name: cmp.Or(o.Name, path), columns: map[string]*column{}}
+	r := &Reader{name: cmp.Or(o.Name, path), columns: map[string]*column{}, renamed: map[string]string{}}
 	if r.name == "-" {
 		r.name = "stdin"
 	}
@@ -78,7 +79,7 @@ func (r *Reader) openSource(wanted wishlist) (err error) {
 	if err != nil {
 		return err
 	}
-	if isJSON(text.rest()) {
+	if jsonStart.Match(text.rest()) {
 		r.json, r.header, err = openJSON(text)
 		r.source = r.json
 		return err

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/parquet-go/jsonlite"
 )
 
 // A Kind is the type of a written column.
@@ -33,7 +35,7 @@ type sink interface {
 	integer(column int, value int64)
 	real(column int, value float64)
 	timestamp(column int, value time.Time)
-	json(column int, value []byte) error
+	json(column int, value []byte)
 	null(column int)
 	endRow() error
 	close() error
@@ -111,12 +113,14 @@ func (w *Writer) Time(value time.Time) {
 
 // JSON appends one JSON value. An empty one becomes null.
 func (w *Writer) JSON(value []byte) {
-	if len(value) == 0 {
+	switch {
+	case len(value) == 0:
 		w.Null()
-	} else if w.accepts(JSON) {
-		if err := w.sink.json(w.cells-1, value); err != nil {
-			w.err = fmt.Errorf("table: column %q: %w", w.headings[w.cells-1].Name, err)
-		}
+	case !w.accepts(JSON):
+	case jsonlite.Valid(view(value)) && utf8.Valid(value):
+		w.sink.json(w.cells-1, value)
+	default:
+		w.err = fmt.Errorf("table: invalid JSON in column %q", w.headings[w.cells-1].Name)
 	}
 }
 

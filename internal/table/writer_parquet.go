@@ -65,10 +65,7 @@ func (s *parquetSink) real(column int, value float64) { s.add(column, parquet.Do
 
 func (s *parquetSink) timestamp(column int, value time.Time) { s.integer(column, value.UnixMilli()) }
 
-func (s *parquetSink) json(column int, value []byte) error {
-	s.text(column, view(value))
-	return nil
-}
+func (s *parquetSink) json(column int, value []byte) { s.text(column, view(value)) }
 
 func (s *parquetSink) null(column int) {
 	s.columns[column] = append(s.columns[column], parquet.NullValue().Level(0, 0, column))

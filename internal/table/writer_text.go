@@ -101,10 +101,7 @@ func (s *csvSink) timestamp(column int, value time.Time) {
 	s.buffer = appendTime(s.start(column), value)
 }
 
-func (s *csvSink) json(column int, value []byte) error {
-	s.text(column, view(value))
-	return nil
-}
+func (s *csvSink) json(column int, value []byte) { s.text(column, view(value)) }
 
 func (s *csvSink) null(column int) { s.buffer = s.start(column) }
 
@@ -128,11 +125,10 @@ func (s *jsonSink) timestamp(column int, value time.Time) {
 	s.buffer = append(appendTime(append(s.start(column), '"'), value), '"')
 }
 
-func (s *jsonSink) json(column int, value []byte) error {
+func (s *jsonSink) json(column int, value []byte) {
 	line := bytes.NewBuffer(s.start(column))
-	err := json.Compact(line, value)
+	_ = json.Compact(line, value) // The Writer has checked it.
 	s.buffer = line.Bytes()
-	return err
 }
 
 func (s *jsonSink) null(column int) { s.buffer = append(s.start(column), "null"...) }
