@@ -1,8 +1,6 @@
 package model
 
 import (
-	"math"
-
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/text"
@@ -13,52 +11,17 @@ const qualityVersion = 1
 // A QualityInput is an ad in its context. Only the text is needed.
 type QualityInput struct {
 	Text, Brand, Article string
-	Embedding            ad.Embedding
+	Embedding            ad.Embedding // of the text; read only if the model learned from its embedder
 }
 
 // A Quality model gives Ĉ, the probability that a reviewer approves an ad.
 type Quality struct {
-	words     *text.Vocabulary
-	fit       ctr.Logistic
+	space     qualitySpace
+	sparse    ctr.Logistic
+	alone     ctr.Logistic // turns the log odds of sparse into Ĉ
+	embedded  *embeddedQuality
 	fitted    text.Index // the keys of the texts that it learned from
 	threshold float64    // 0 until certified
-}
-
-// TrainQuality learns from reviewers' verdicts.
-func TrainQuality(labels []ad.Feedback, _ uint64) (*Quality, error) {
-	if len(labels) == 0 {
-		return nil, ad.Errorf(ad.Invalid, "there are no quality labels to learn from")
-	}
-	q := &Quality{}
-	texts := make([]string, len(labels))
-	for i, l := range labels {
-		texts[i] = l.Text
-		q.fitted.Add(textKey(l.Text))
-	}
-	q.words = text.NewVocabulary(texts, 1)
-	examples := []ctr.Example{{Label: 0.5, Weight: 1}}
-	for _, l := range labels {
-		e := ctr.Example{Features: q.features(l.Text), Weight: 1}
-		if l.Approved {
-			e.Label = 1
-		}
-		examples = append(examples, e)
-	}
-	fit, err := ctr.Fit(examples, ctr.Options{Size: q.words.Len(), L2: 0.5})
-	if err != nil {
-		return nil, err
-	}
-	q.fit = *fit
-	return q, nil
-}
-
-func (q *Quality) features(s string) []ctr.Feature {
-	f := q.words.Features(s)
-	features := make([]ctr.Feature, len(f.Index))
-	for i, at := range f.Index {
-		features[i] = ctr.Feature{Index: at, Value: f.Value[i]}
-	}
-	return features
 }
 
 // Predict returns Ĉ. A nil model knows nothing and returns 0.5.
@@ -66,18 +29,34 @@ func (q *Quality) Predict(in QualityInput) float64 {
 	if q == nil {
 		return 0.5
 	}
-	return q.fit.Predict(q.features(in.Text))
+	var room [512]ctr.Feature
+	logit := q.sparse.Logit(q.space.appendFeatures(room[:0], in.Text, readTraits(in)))
+	if e := q.embedded; e != nil && e.reads(in.Embedding) {
+		return e.blend.Predict(dense(logit, e.fit.Logit(e.features(in.Embedding))))
+	}
+	return q.alone.Predict(dense(logit))
 }
 
-// MarshalBinary returns the model's file.
+// dense numbers values from 0.
+func dense(values ...float64) []ctr.Feature {
+	features := make([]ctr.Feature, len(values))
+	for i, v := range values {
+		features[i] = ctr.Feature{Index: uint32(i), Value: float32(v)}
+	}
+	return features
+}
+
+// MarshalBinary returns the model's file, with its threshold.
 func (q *Quality) MarshalBinary() ([]byte, error) {
 	var e encoder
-	hashes, rarity := q.words.Parts()
-	putSlice(&e, hashes)
-	putSlice(&e, rarity)
-	putSlice(&e, q.fit.Weights)
+	q.space.encode(&e)
+	putLogistic(&e, q.sparse)
+	putLogistic(&e, q.alone)
 	putSlice(&e, q.fitted.Hashes())
-	e.put(q.fit.Bias, q.threshold)
+	e.put(q.threshold, q.embedded != nil)
+	if q.embedded != nil {
+		q.embedded.encode(&e)
+	}
 	return e.seal(kindQuality, qualityVersion)
 }
 
@@ -87,14 +66,27 @@ func LoadQuality(file []byte) (*Quality, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Quality{}
-	var ok bool
-	q.words, ok = text.VocabularyFromParts(getSlice[uint32](d), getSlice[float32](d))
-	q.fit.Weights, q.fitted = getSlice[float32](d), text.NewIndex(getSlice[uint32](d))
-	d.get(&q.fit.Bias, &q.threshold)
-	d.require(ok && len(q.fit.Weights) == q.words.Len() && plausible(q.fit.Weights...) && plausible(q.fit.Bias) && math.Abs(q.threshold) <= 1)
+	q := &Quality{space: decodeQualitySpace(d)}
+	q.sparse, q.alone, q.fitted = getLogistic(d, q.space.size()), getLogistic(d, 1), decodeIndex(d)
+	var embedded bool
+	if d.get(&q.threshold, &embedded); embedded {
+		q.embedded = decodeEmbeddedQuality(d)
+	}
+	d.require(q.threshold >= 0 && q.threshold <= 1)
 	if err := d.finish(); err != nil {
 		return nil, err
 	}
 	return q, nil
+}
+
+func putLogistic(e *encoder, m ctr.Logistic) {
+	putSlice(e, m.Weights)
+	e.put(m.Bias)
+}
+
+func getLogistic(d *decoder, size int) ctr.Logistic {
+	m := ctr.Logistic{Weights: getSlice[float32](d)}
+	d.get(&m.Bias)
+	d.require(len(m.Weights) == size && plausible(m.Weights...) && plausible(m.Bias))
+	return m
 }

@@ -91,7 +91,7 @@ func (q *Quality) unseenVerdicts(labels []ad.Feedback) (verdicts []scoredVerdict
 		if q.fitted.Find(key) >= 0 {
 			continue
 		}
-		v := scoredVerdict{q.Predict(QualityInput{Text: l.Text, Brand: l.Brand, Article: l.Article}), l.Approved}
+		v := scoredVerdict{q.Predict(unembedded(&l)), l.Approved}
 		if at := seen.Add(key); at == len(verdicts) {
 			verdicts = append(verdicts, v)
 		} else if !v.approved && (verdicts[at].approved || v.score > verdicts[at].score) {
