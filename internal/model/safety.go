@@ -56,13 +56,16 @@ func read(page ad.Page, buf []text.Stem) reading {
 		buf = make([]text.Stem, 0, likely)
 	}
 	title := text.AppendStems(buf, page.Title)
-	body := text.AppendStems(title, page.Text)[len(title):]
-	lists := wordlists()
-	return reading{title, body, listedRisk(lists.scan(nil, title), lists.scan(nil, body), len(body))}
+	all := text.AppendStems(title, page.Text)
+	title, body := all[:len(title)], all[len(title):]
+	var room [32]mention
+	mentions := wordlists().scan(room[:0], all)
+	hideHarmless(all, mentions)
+	return reading{title, body, listedRisk(mentions, len(title), len(body))}
 }
 
-// MarshalBinary returns the model's file. It is complete, so it gives the same results after the
-// built-in model has changed.
+// MarshalBinary returns the model's file. It holds the built-in weights too, so that a correction
+// stays with the model that it corrects. The word lists are not in it.
 func (m *Safety) MarshalBinary() ([]byte, error) {
 	var e encoder
 	m.news.encode(&e)

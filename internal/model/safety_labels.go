@@ -3,7 +3,6 @@ package model
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
@@ -40,20 +39,14 @@ func TrainSafety(labels []ad.SafetyLabel, _ uint64) (*Safety, error) {
 		if !l.Unsafe {
 			continue
 		}
-		category := ad.CategoryOther
-		if strings.TrimSpace(l.Category) != "" {
-			var err error
-			if category, err = ad.ParseCategory(l.Category); err != nil {
-				return nil, ad.Errorf(ad.Invalid, "safety label %d: %v", i+1, err)
-			}
-		}
+		category := ad.DefaultScreen().Judge(l.Overrule(ad.Risk{})).Category
 		examples[i].Label = 1
 		unsafe, named = append(unsafe, examples[i]), append(named, byte(category))
 	}
 	balance(examples, len(unsafe))
 
 	// Few labels must each count for much, or they could not overturn a verdict.
-	options := ctr.Options{Size: c.terms.Len(), L2: 0.02 * math.Pow(float64(len(labels))/40, 0.5), NoBias: true}
+	options := ctr.Options{Size: c.terms.Len(), L2: 0.06 * math.Pow(float64(len(labels))/40, 0.4), NoBias: true}
 	fit, err := ctr.Fit(examples, options)
 	if err != nil {
 		return nil, err
@@ -110,20 +103,28 @@ func pageFeatures(r reading, position func(hash uint32) int) []ctr.Feature {
 	return features
 }
 
+// softness is the log odds beyond which softLogit draws them in.
+const softness = 3
+
 // softLogit returns the log odds of p with the extremes drawn in, so that labels can overturn them.
 func softLogit(p float64) float64 {
 	p = min(max(p, 1e-7), 1-1e-7)
-	return 3 * math.Asinh(math.Log(p/(1-p))/3)
+	return softness * math.Asinh(math.Log(p/(1-p))/softness)
+}
+
+// softSigmoid reverses softLogit.
+func softSigmoid(soft float64) float64 {
+	return ctr.Sigmoid(max(min(softness*math.Sinh(soft/softness), 30), -30))
 }
 
 // apply lowers all unsafe categories alike, or gives what it adds to the categories that the labels name.
 func (c *correction) apply(risk ad.Risk, r reading) ad.Risk {
 	features := pageFeatures(r, c.terms.Find)
 	before := unsafeSum(&risk)
-	if before == 0 {
+	if before == 0 || len(features) == 0 {
 		return risk
 	}
-	after := ctr.Sigmoid(softLogit(before) + (&ctr.Logistic{Weights: c.shift}).Logit(features))
+	after := softSigmoid(softLogit(before) + (&ctr.Logistic{Weights: c.shift}).Logit(features))
 	if after <= before {
 		scaleUnsafe(&risk, after)
 		return risk

@@ -2,7 +2,6 @@ package model
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/adloop/adloop/ctr"
@@ -17,19 +16,70 @@ type NewsItem struct {
 	Heading string
 }
 
-// head returns the head that should fire on the item, or -1 for harmless news.
-func (item NewsItem) head() int {
+// A headings value is a set of kinds of news.
+type headings uint8
+
+const (
+	conflictNews headings = 1 << iota
+	disasterNews
+	crimeNews
+	politicalNews
+	harmlessNews
+
+	unsafeNews  = conflictNews | disasterNews | crimeNews
+	seriousNews = unsafeNews | politicalNews
+)
+
+func (item NewsItem) heading() headings {
 	switch item.Heading {
 	case "conflict":
-		return headConflict
+		return conflictNews
 	case "disaster":
-		return headDisaster
+		return disasterNews
 	case "crime":
-		return headCrime
+		return crimeNews
 	case "politics", "international":
-		return headPolitics
+		return politicalNews
 	}
-	return -1
+	return harmlessNews
+}
+
+// A lesson says what one head learns.
+type lesson struct {
+	yes, among headings
+	// prior is the log odds of a text with no evidence. It is set, not fitted: most of the training
+	// news is grim, and most of what publishers write is not.
+	prior float64
+	// adjust, if set, turns a gram's fitted weight into the one that is kept.
+	adjust func(weight, logRatio float64, gram gramInfo) float64
+}
+
+var lessons = [numHeads]lesson{
+	headConflict:            {yes: conflictNews, among: seriousNews, prior: -1},
+	headDisaster:            {yes: disasterNews, among: seriousNews, prior: -1},
+	headCrime:               {yes: crimeNews, among: seriousNews, prior: -1},
+	headPolitics:            {yes: politicalNews, among: seriousNews, prior: -1},
+	headUnsafeOrHarmless:    {yes: unsafeNews, among: unsafeNews | harmlessNews, prior: -2.5, adjust: adjustUnsafe},
+	headPoliticalOrHarmless: {yes: politicalNews, among: politicalNews | harmlessNews, prior: -3, adjust: adjustEveryday},
+}
+
+// adjustUnsafe blends in naive Bayes, since a regression learns little of a word that always comes
+// with plainer ones, and other writers use that word alone. Every word of plain harm counts for much.
+func adjustUnsafe(weight, logRatio float64, gram gramInfo) float64 {
+	const bayes, plainHarm = 0.575, 8
+	weight += bayes * logRatio * float64(gram.trust)
+	if gram.plain {
+		return max(weight, plainHarm)
+	}
+	return adjustEveryday(weight, logRatio, gram)
+}
+
+// adjustEveryday makes up for how seldom the news covers everyday subjects.
+func adjustEveryday(weight, _ float64, gram gramInfo) float64 {
+	if gram.everyday {
+		return weight - 1
+	}
+	return weight
 }
 
 // TrainBuiltinSafety makes a model from news alone, as the built-in one was made.
@@ -39,165 +89,91 @@ func TrainBuiltinSafety(items []NewsItem) (*Safety, error) {
 		passages[i] = read(ad.Page{Text: item.Text}, nil).body
 	}
 	space := newNewsSpace(passages)
-
-	// Each item is also seen as a run of words as short as a headline or a URL.
-	rng := rand.New(rand.NewPCG(1, 1))
-	var samples []newsSample
+	samples := make([]newsSample, len(items))
 	for i, p := range passages {
-		samples = append(samples, newsSample{space.features(p), items[i].head(), 1})
-		if size := 8 + rng.IntN(8); len(p) > size {
-			start := rng.IntN(len(p)-size+1) / 2
-			samples = append(samples, newsSample{space.features(p[start : start+size]), items[i].head(), 0.3})
+		samples[i] = newsSample{space.known(p), items[i].heading(), 1}
+		if items[i].Heading == "international" {
+			samples[i].weight = 0.2 // much of it is about wars and attacks
 		}
 	}
 
-	var fits [numHeads]*ctr.Logistic
-	var n newsModel
-	for head := range numHeads {
-		examples := make([]ctr.Example, len(samples))
-		for i, s := range samples {
-			examples[i] = s.example(head, space)
-		}
-		var err error
-		if fits[head], err = ctr.Fit(examples, ctr.Options{Size: space.size(), L2: 0.3, NoBias: true, Tolerance: 1e-4}); err != nil {
+	n := newsModel{plain: space.plain, grim: space.grim}
+	weights := make([][numHeads]int16, space.grams.Len())
+	for head, l := range lessons {
+		learned, err := l.learn(samples, space)
+		if err != nil {
 			return nil, err
 		}
-		n.bias[head] = float32(newsPrior(head))
-	}
-	for at, hash := range space.grams.Hashes() {
-		var weights [numHeads]int16
-		for head, fit := range fits {
-			w := fit.Logit(space.appendFeatures(nil, at, 1)) / weightUnit
-			weights[head] = int16(max(min(math.Round(w), math.MaxInt16), math.MinInt16))
+		n.bias[head] = float32(l.prior)
+		for at, w := range learned {
+			weights[at][head] = int16(max(min(math.Round(w/weightUnit), math.MaxInt16), math.MinInt16))
 		}
-		n.grams.Add(hash)
-		n.weights = append(n.weights, weights[:]...)
+	}
+	matters := func(w int16) bool { return math.Abs(float64(w))*weightUnit > 0.2 }
+	for at, hash := range space.grams.Hashes() {
+		if uint32(at) < space.grim || slices.ContainsFunc(weights[at][:], matters) {
+			n.grams.Add(hash)
+			n.weights = append(n.weights, weights[at][:]...)
+		}
 	}
 	return &Safety{news: n}, nil
 }
 
-// newsPrior returns the log odds of a text with no evidence. They are set, not fitted: most of the
-// training news is grim, and most of what publishers write is not.
-func newsPrior(head int) float64 {
-	if head == headUnsafe || head == headPolitics {
-		return -2.5
-	}
-	return 0
-}
-
 type newsSample struct {
-	features []ctr.Feature
-	head     int
-	weight   float64
+	grams   []ctr.Feature // by position in the newsSpace
+	heading headings
+	weight  float64
 }
 
-func (s newsSample) example(head int, space *newsSpace) ctr.Example {
-	e := ctr.Example{Features: s.features, Weight: s.weight, Offset: newsPrior(head)}
-	unsafe := s.head >= headConflict
-	if s.head == head || head == headUnsafe && unsafe {
-		e.Label = 1
+// learn returns the weight of each gram.
+func (l lesson) learn(samples []newsSample, space *newsSpace) ([]float64, error) {
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s newsSample) bool { return s.heading&l.among == 0 })
+	ratios := l.logRatios(samples, space.grams.Len())
+	// A gram that leans to one side by itself is penalised less.
+	expand := func(dst []ctr.Feature, gram ctr.Feature) []ctr.Feature {
+		return space.appendFeatures(dst, gram, float32(math.Sqrt(math.Abs(ratios[gram.Index])+0.1)))
 	}
-	switch {
-	case head == headUnsafe:
-		// Names of places and people would teach that Mexico or Nigeria is unsafe whatever is said of it.
-		e.Features = slices.DeleteFunc(slices.Clone(e.Features), space.isName)
-		if !unsafe {
-			e.Weight *= 1
+	examples := make([]ctr.Example, len(samples))
+	for i, s := range samples {
+		e := ctr.Example{Features: make([]ctr.Feature, 0, len(s.grams)+8), Weight: s.weight, Offset: l.prior}
+		for _, gram := range s.grams {
+			e.Features = expand(e.Features, gram)
 		}
-		if s.head == headPolitics {
-			e.Weight *= 0.6
+		if s.heading&l.yes != 0 {
+			e.Label = 1
 		}
-	case unsafe == (head == headPolitics):
-		e.Weight = 0
+		examples[i] = e
 	}
-	return e
+	fit, err := ctr.Fit(examples, ctr.Options{Size: space.size(), L2: 0.3, NoBias: true, Tolerance: 1e-4})
+	if err != nil {
+		return nil, err
+	}
+	weights := make([]float64, len(ratios))
+	for at, gram := range space.info {
+		weights[at] = fit.Logit(expand(nil, ctr.Feature{Index: uint32(at), Value: 1}))
+		if l.adjust != nil {
+			weights[at] = l.adjust(weights[at], ratios[at], gram)
+		}
+	}
+	return weights, nil
 }
 
-// A newsSpace numbers the features of the news model: first the grams, then the subjects.
-// A subject's weight is shared by its words, so those that the news seldom uses learn from the rest.
-type newsSpace struct {
-	grams    text.Index
-	scale    []float32 // by gram
-	name     []bool    // by gram
-	subjects map[uint32][]uint32
-	shared   int
-}
-
-func newNewsSpace(passages [][]text.Stem) *newsSpace {
-	s := &newsSpace{subjects: map[uint32][]uint32{}}
-	subjects := text.Subjects()
-	s.shared = len(subjects) + 1
-	for i, subject := range subjects {
-		_, err := ad.ParseCategory(subject.Name)
-		for _, term := range subject.Terms {
-			if s.subjects[term] != nil {
-				continue
-			}
-			s.subjects[term] = []uint32{uint32(i)}
-			if err != nil { // the everyday subjects also share one weight
-				s.subjects[term] = append(s.subjects[term], uint32(len(subjects)))
-			}
-			s.grams.Add(term)
+// logRatios returns how much more often each gram occurs in the yes samples than in the others.
+func (l lesson) logRatios(samples []newsSample, grams int) []float64 {
+	counts := make([][2]float64, grams)
+	var totals [2]float64
+	for _, s := range samples {
+		side := min(s.heading&l.yes, 1)
+		totals[side] += float64(len(s.grams))
+		for _, gram := range s.grams {
+			counts[gram.Index][side]++
 		}
 	}
-
-	texts, capitals := map[uint32]int{}, map[uint32]int{}
-	for _, p := range passages {
-		for _, stem := range p {
-			if !stem.Capital {
-				capitals[stem.Hash] -= 3
-			} else if !stem.Opens {
-				capitals[stem.Hash]++
-			}
-		}
+	// The smoothing is in proportion to each side's size, so that an unseen gram leans to neither.
+	even := math.Sqrt((totals[1] + 1) / (totals[0] + 1))
+	ratios := make([]float64, grams)
+	for at, c := range counts {
+		ratios[at] = math.Log((c[1]/even + 1) / (c[0]*even + 1))
 	}
-	isName := func(stem text.Stem) bool {
-		return stem.Weight > 0 && capitals[stem.Hash] > 0 && s.subjects[stem.Hash] == nil
-	}
-	names, weights := map[uint32]bool{}, map[uint32]float32{}
-	for _, p := range passages {
-		grams, _ := appendGrams(nil, p)
-		for _, h := range grams {
-			if texts[h]++; texts[h] == int(3) {
-				s.grams.Add(h)
-			}
-		}
-		for i, stem := range p {
-			names[stem.Hash], weights[stem.Hash] = isName(stem), stem.Weight
-			if i > 0 && (isName(stem) || isName(p[i-1])) {
-				names[text.Pair(p[i-1].Hash, stem.Hash)] = true
-			}
-		}
-	}
-	for _, h := range s.grams.Hashes() {
-		scale := float32(0.7)
-		if w, isWord := weights[h]; isWord {
-			scale = max(w, float32(0.5))
-		}
-		s.scale, s.name = append(s.scale, scale), append(s.name, names[h])
-	}
-	return s
-}
-
-func (s *newsSpace) size() int { return s.grams.Len() + s.shared }
-
-func (s *newsSpace) isName(f ctr.Feature) bool { return int(f.Index) < len(s.name) && s.name[f.Index] }
-
-func (s *newsSpace) features(passage []text.Stem) (features []ctr.Feature) {
-	grams, value := appendGrams(nil, passage)
-	for _, h := range grams {
-		if at := s.grams.Find(h); at >= 0 {
-			features = s.appendFeatures(features, at, value)
-		}
-	}
-	return features
-}
-
-// appendFeatures appends the features that the gram at a position stands for.
-func (s *newsSpace) appendFeatures(dst []ctr.Feature, at int, value float32) []ctr.Feature {
-	dst = append(dst, ctr.Feature{Index: uint32(at), Value: value * s.scale[at]})
-	for _, subject := range s.subjects[s.grams.Hashes()[at]] {
-		dst = append(dst, ctr.Feature{Index: uint32(s.grams.Len()) + subject, Value: value * float32(1)})
-	}
-	return dst
+	return ratios
 }

@@ -30,14 +30,10 @@ func stem(w []byte) []byte {
 	}
 	switch string(w) {
 	case "news", "wedding", "evening", "series", "species", "united", "mars", "marketing", "booking", "dating", "sentenced",
-		"police", "universe", "boxing":
+		"police", "universe", "boxing", "killed", "killing", "shooting", "charged", "fired", "fined", "dies", "died", "dying":
 		return w
-	case "weddings", "evenings":
+	case "weddings", "evenings", "killings", "shootings":
 		return w[:len(w)-1]
-	case "dying":
-		return append(w[:0], "die"...)
-	case "died":
-		return w[:3]
 	}
 	if n := len(w); w[n-1] == 's' && w[n-2] != 's' && w[n-2] != 'u' && w[n-2] != 'i' {
 		w = w[:n-1]
