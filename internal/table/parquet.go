@@ -39,13 +39,14 @@ func openParquet(in *input, fail func(error) error) (_ *parquetSource, _ *header
 		return nil, nil, damaged(0, "its row counts disagree")
 	}
 	s := &parquetSource{file: file, fail: fail}
+	halves := halfFloatLeaves(file)
 	var titles []string
 	for _, node := range file.Root().Columns() {
 		if depth(node) > MaxNesting {
 			return nil, nil, tooDeep(0)
 		}
 		if !strings.HasPrefix(node.Name(), "__index_level_") { // pandas' unnamed index
-			titles, s.columns = append(titles, node.Name()), append(s.columns, newParquetColumn(node))
+			titles, s.columns = append(titles, node.Name()), append(s.columns, newParquetColumn(node, halves))
 		}
 	}
 	return s, newHeader(0, titles), nil
@@ -98,7 +99,7 @@ func (s *parquetSource) number(column int) (float64, bool) {
 
 func (s *parquetSource) sample(column int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		c := newParquetColumn(s.columns[column].node)
+		c := newParquetColumn(s.columns[column].node, s.columns[column].halves)
 		defer c.close()
 		for row := range min(s.file.NumRows(), 10*lookAheadRows) {
 			if text, err := c.text(row + 1); err != nil || !yield(text) {

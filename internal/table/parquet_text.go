@@ -18,6 +18,7 @@ import (
 // A parquetColumn gives one top-level column's cells as text, nested ones as JSON.
 type parquetColumn struct {
 	node    *parquet.Column
+	halves  map[int]bool
 	leaves  []*leafCursor
 	flat    bool
 	numeric bool
@@ -28,8 +29,9 @@ type parquetColumn struct {
 	unused  [][]parquet.Value // for each leaf, what the row's JSON has yet to use
 }
 
-func newParquetColumn(node *parquet.Column) *parquetColumn {
-	c := &parquetColumn{node: node, flat: node.Leaf() && !node.Repeated(), meaning: meaningOf(node)}
+func newParquetColumn(node *parquet.Column, halves map[int]bool) *parquetColumn {
+	c := &parquetColumn{node: node, halves: halves, flat: node.Leaf() && !node.Repeated()}
+	c.meaning = c.meaningOf(node)
 	eachLeaf(node, func(leaf *parquet.Column) { c.leaves = append(c.leaves, &leafCursor{node: leaf}) })
 	c.unused = make([][]parquet.Value, len(c.leaves))
 	integer, isInteger := c.meaning.(*format.IntType)
@@ -37,7 +39,22 @@ func newParquetColumn(node *parquet.Column) *parquetColumn {
 	return c
 }
 
-func meaningOf(node *parquet.Column) format.LogicalTypeValue {
+// halfFloatLeaves returns the indexes of the leaves of that type, which the library shows as plain bytes.
+func halfFloatLeaves(file *parquet.File) map[int]bool {
+	halves := map[int]bool{}
+	for _, element := range file.Metadata().Schema {
+		if element.Type.Valid {
+			_, isHalf := element.LogicalType.Value.(*format.Float16Type)
+			halves[len(halves)] = isHalf
+		}
+	}
+	return halves
+}
+
+func (c *parquetColumn) meaningOf(node *parquet.Column) format.LogicalTypeValue {
+	if c.halves[node.Index()] {
+		return &format.Float16Type{}
+	}
 	if logical := node.Type().LogicalType(); logical != nil {
 		return logical.Value
 	}
@@ -142,7 +159,7 @@ func (c *parquetColumn) take(leaf *parquet.Column) *parquet.Value {
 // appendValue appends a value that is there. A map comes as an array of objects with key and value.
 func (c *parquetColumn) appendValue(to []byte, node *parquet.Column) []byte {
 	if node.Leaf() {
-		text, isString := scalarText(&c.scalar, c.take(node), meaningOf(node))
+		text, isString := scalarText(&c.scalar, c.take(node), c.meaningOf(node))
 		switch {
 		case isString:
 			return jsonlite.AppendQuote(to, view(text))
@@ -152,7 +169,7 @@ func (c *parquetColumn) appendValue(to []byte, node *parquet.Column) []byte {
 		return append(to, text...)
 	}
 	children := node.Columns()
-	switch meaningOf(node).(type) {
+	switch c.meaningOf(node).(type) {
 	case *format.ListType, *format.MapType:
 		// Old writers repeat the element itself, and mark that by these names.
 		inner := children[0]
