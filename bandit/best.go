@@ -16,16 +16,17 @@ func BestProbabilities(dst []float64, arms []Arm, scale float64) {
 
 // A precision trades accuracy for speed.
 type precision struct {
-	tail            float64 // each posterior is cut where at most exp(−tail) of it is left
-	cellError       float64 // a cell of the integral is split while its estimated error is greater
-	approximateFrom float64 // the least Alpha and Beta for which the normal transform will do
+	tail      float64 // each posterior is cut where at most exp(−tail) of it is left
+	cellError float64 // a cell of the integral is split while its estimated error is greater
+
+	peizerFrom, cubicFrom float64 // the least Alpha and Beta for which each transform will do
 }
 
-// The serving precision is within 1e-3, or 4e-3 when an Alpha or Beta is below 3. Its error never
+// The serving precision is within 1e-3, or 5e-3 when an Alpha or Beta is below 3. Its error never
 // reaches a propensity, because the draw is made from the vector as computed.
 var (
-	precise = precision{tail: 12, cellError: 1e-7, approximateFrom: 60}
-	serving = precision{tail: 5, cellError: 2e-3, approximateFrom: 4}
+	precise = precision{tail: 12, cellError: 1e-7, peizerFrom: 60, cubicFrom: 5000}
+	serving = precision{tail: 5, cellError: 5e-3, peizerFrom: 4, cubicFrom: 100}
 )
 
 // A contender stands for one or more identical arms that may be best.
@@ -43,7 +44,7 @@ type race struct {
 	contender  []int     // for each arm, its contender or -1
 	wins       []float64 // for each contender
 	cell       []float64 // the contenders' wins in the cell at hand
-	nodes      []node    // a stack
+	nodes      []*node   // a stack
 	arms       []posterior
 }
 
@@ -116,7 +117,7 @@ func (r *race) admit(p *posterior) int {
 			return i
 		}
 	}
-	p.prepare(r.approximateFrom)
+	p.prepare(r.precision)
 	r.contenders = append(r.contenders, contender{*p, 1})
 	return len(r.contenders) - 1
 }
@@ -144,12 +145,15 @@ func (r *race) run(low, high float64) {
 }
 
 // evaluate returns the node at x, stored in the given slot of the stack.
-func (r *race) evaluate(slot int, x float64) node {
+func (r *race) evaluate(slot int, x float64) *node {
 	if slot == len(r.nodes) {
-		r.nodes = append(r.nodes, node{})
+		r.nodes = append(r.nodes, new(node))
 	}
-	at := resize(r.nodes[slot].at, len(r.contenders))
-	r.nodes[slot].at = at
+	n := r.nodes[slot]
+	if len(n.at) != len(r.contenders) {
+		n.at = resize(n.at, len(r.contenders))
+	}
+	at := n.at
 	before := 1.0
 	for i := range at {
 		c := &r.contenders[i]
@@ -165,7 +169,8 @@ func (r *race) evaluate(slot int, x float64) node {
 		at[i].others *= after
 		after *= at[i].own
 	}
-	return node{x, before, at}
+	n.x, n.all = x, before
+	return n
 }
 
 func power(x float64, n int) float64 {
@@ -180,16 +185,41 @@ func power(x float64, n int) float64 {
 }
 
 // integrate adds the wins between two nodes, by Simpson's rule for ∫ H dF on halved cells.
-func (r *race) integrate(left, right node, slot int, parentRisk float64) {
-	mass := right.all - left.all // that the winning draw falls here
-	if !(mass > 0) {
+func (r *race) integrate(left, right *node, slot int, parentRisk float64) {
+	if !(right.all > left.all) { // the winning draw cannot fall here
 		return
 	}
 	x := (left.x + right.x) / 2
 	middle := r.evaluate(slot, x)
-	// F and H only rise, so ΔF·ΔH bounds the error. Where they are nearly straight it is far less.
-	overall := roughness(left.all, middle.all, right.all)
-	var sum, bound, risk float64
+	risk := cellRisk(left, middle, right, parentRisk)
+	if !(left.x < x && x < right.x) { // too narrow to halve
+		r.share(left, middle, right)
+	} else if risk > r.cellError || !r.share(left, middle, right) {
+		r.integrate(left, middle, slot+1, risk)
+		r.integrate(middle, right, slot+1, risk)
+	}
+}
+
+// cellRisk estimates the error of Simpson's rule on a cell. F and H only rise, so ΔF·ΔH bounds it.
+// Where they are nearly straight it is far less.
+func cellRisk(left, middle, right *node, parentRisk float64) float64 {
+	overall := roughness(middle.all-left.all, right.all-middle.all)
+	var bound, risk float64
+	ms, bs := middle.at[:len(left.at)], right.at[:len(left.at)]
+	for i, a := range left.at {
+		f1, f2 := ms[i].own-a.own, bs[i].own-ms[i].own
+		rough, box := greater(roughness(f1, f2), overall), (f1+f2)*(bs[i].others-a.others)
+		bound += box
+		risk += box * rough * (rough * rough)
+	}
+	// Three points of a bent curve can be in line by chance, so the risk is believed to fall no
+	// faster than it does on a smooth one: with the fifth power of the width.
+	return max(risk, min(parentRisk/32, bound))
+}
+
+// share divides a cell's mass among the contenders. It reports false if the rule gives none of them any.
+func (r *race) share(left, middle, right *node) bool {
+	sum := 0.0
 	cell, ms, bs := r.cell[:len(left.at)], middle.at[:len(left.at)], right.at[:len(left.at)]
 	for i, a := range left.at {
 		m, b := ms[i], bs[i]
@@ -200,28 +230,25 @@ func (r *race) integrate(left, right node, slot int, parentRisk float64) {
 		}
 		cell[i] = win
 		sum += win
-		rough, box := max(roughness(a.own, m.own, b.own), overall), (f1+f2)*(h1+h2)
-		bound += box
-		risk += box * rough * rough * rough
 	}
-	// Three points of a bent curve can be in line by chance, so the risk is believed to fall no
-	// faster than it does on a smooth one: with the fifth power of the width.
-	risk = max(risk, min(parentRisk/32, bound))
-	if (risk > r.cellError || sum == 0) && left.x < x && x < right.x {
-		r.integrate(left, middle, slot+1, risk)
-		r.integrate(middle, right, slot+1, risk)
-		return
+	if !(sum > 0) {
+		return false
 	}
-	if sum > 0 {
-		for i, win := range cell {
-			r.wins[i] += win / sum * mass
-		}
+	mass, wins := right.all-left.all, r.wins[:len(cell)]
+	for i, win := range cell {
+		wins[i] += win / sum * mass
 	}
+	return true
 }
 
-// roughness is near 0 for a CDF that rises a little and evenly over three points, and near 1 for
-// one that rises all the way or in one half only.
-func roughness(a, m, b float64) float64 {
-	rise := math.Abs(b - a)
-	return max(math.Abs(a-2*m+b)/(rise+1e-15), rise)
+// roughness is near 0 for a CDF that rises a little and evenly over the halves of a cell, and near 1
+// for one that rises all the way or in one half only.
+func roughness(first, second float64) float64 {
+	rise := math.Abs(first + second)
+	return greater(math.Abs(second-first)/(rise+1e-15), rise)
+}
+
+// greater is max for numbers that are not negative. Comparing their bits needs no branch and no care for NaN.
+func greater(a, b float64) float64 {
+	return math.Float64frombits(max(math.Float64bits(a), math.Float64bits(b)))
 }

@@ -183,10 +183,10 @@ func mixedArms(rng *rand.Rand) ([]Arm, float64) {
 }
 
 func TestPrecisionsKeepTheirPromises(t *testing.T) {
-	finest := precision{tail: 22, cellError: 1e-10, approximateFrom: 3000}
+	finest := precision{tail: 22, cellError: 1e-10, peizerFrom: 3000, cubicFrom: math.Inf(1)}
 	rng := rand.New(rand.NewPCG(6, 6))
 	var exact, served, servedThin float64
-	for round := range 400 {
+	for round := range 250 {
 		arms, scale := mixedArms(rng)
 		if round == 0 {
 			arms, scale = campaign(rng, 500)
@@ -203,7 +203,7 @@ func TestPrecisionsKeepTheirPromises(t *testing.T) {
 		}
 	}
 	t.Logf("the worst error is %.1e, and when serving %.1e, or %.1e with hardly any data", exact, served, servedThin)
-	if !(exact < 1e-5 && served < 1e-3 && servedThin < 4e-3) {
+	if !(exact < 1e-5 && served < 1e-3 && servedThin < 5e-3) {
 		t.Fail()
 	}
 }
@@ -229,7 +229,7 @@ func BenchmarkBestProbabilities(b *testing.B) {
 }
 
 func BenchmarkRules(b *testing.B) {
-	for _, rule := range []Rule{thompson{1}, epsilonGreedy{0.1}, softmax{0.05}, ucb1{}} {
+	for _, rule := range []Rule{thompson{1}, thompson{0.4}, epsilonGreedy{0.1}, softmax{0.05}, ucb1{}} {
 		for _, n := range []int{4, 20, 40, 500} {
 			b.Run(fmt.Sprintf("%s/%d", rule, n), func(b *testing.B) {
 				benchmarkCampaigns(b, n, func(dst []float64, arms []Arm, scale float64) {

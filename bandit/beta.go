@@ -11,10 +11,19 @@ type posterior struct {
 	alpha, beta, shift float64
 	low, high          float64 // all but a negligible share of the draws lie between these
 
-	approximate bool    // whether the normal transform is precise enough
-	s, t        float64 // the transform's constants
-	n, nudge    float64
+	method      method
+	mean, sharp float64    // sharp is 1 / deviation
+	terms       [4]float64 // the method's constants
 }
+
+// A method is a way to compute the CDF. The more data a posterior has, the cheaper a way will do.
+type method uint8
+
+const (
+	exact  method = iota
+	peizer        // Peizer and Pratt's normal transform
+	cubic         // the Cornish-Fisher normal transform, from the skewness and kurtosis
+)
 
 // narrowed returns the Beta with the same mean and spread times the deviation, or a very wide one
 // when no Beta is that wide.
@@ -44,10 +53,24 @@ func bounds(alpha, beta, tail float64) (low, high float64) {
 	return max(low, 0), min(high, 1)
 }
 
-func (p *posterior) prepare(approximateFrom float64) {
-	p.approximate = p.alpha >= approximateFrom && p.beta >= approximateFrom
-	p.s, p.t, p.n = p.beta-0.5, p.alpha-0.5, p.alpha+p.beta-1
-	p.nudge = 0.02 / (p.alpha + p.beta)
+// prepare picks the cheapest method that is precise enough. The error of both transforms falls as
+// min(alpha, beta)^−1.5.
+func (p *posterior) prepare(needed *precision) {
+	alpha, beta := p.alpha, p.beta
+	n := alpha + beta
+	switch {
+	case alpha >= needed.cubicFrom && beta >= needed.cubicFrom:
+		mean, rest := alpha/n, beta/n
+		p.method, p.mean, p.sharp = cubic, mean, math.Sqrt((n+1)/(mean*rest))
+		skew := 2 * (rest - mean) * p.sharp / (n + 2)
+		kurtosis := (1.5*skew*skew*(n+2) - 6) / (n + 3)
+		p.terms = [4]float64{skew / 6, 1 + kurtosis/8 - skew*skew*(7.0/36), -skew / 6, skew*skew/9 - kurtosis/24}
+	case alpha >= needed.peizerFrom && beta >= needed.peizerFrom:
+		p.method = peizer
+		p.terms = [4]float64{1.0/3 - alpha - 0.02/alpha - 0.01/n, n - 2.0/3 + 0.02*(1/alpha+1/beta+1/n)}
+	default:
+		p.method = exact
+	}
 }
 
 // cdf returns the probability that a draw is at most x.
@@ -56,20 +79,21 @@ func (p *posterior) cdf(x float64) float64 {
 		return 1
 	}
 	x -= p.shift
-	switch {
+	switch c := &p.terms; {
 	case x <= 0:
 		return 0
 	case x >= 1:
 		return 1
-	case !p.approximate:
-		return exactCDF(p.alpha, p.beta, x)
+	case p.method == cubic:
+		u := (x - p.mean) * p.sharp
+		return normalCDF(c[0] + u*c[1] + u*u*(c[2]+u*c[3]))
+	case p.method == peizer:
+		y, n := 1-x, p.alpha+p.beta-1
+		nx, ny, s, t := n*x, n*y, p.beta-0.5, p.alpha-0.5
+		bend := 1 + x*curvature((s-ny)/(s+ny)) + y*curvature((t-nx)/(t+nx))
+		return normalCDF((c[0] + c[1]*x) * math.Sqrt(bend/((n+1.0/6)*x*y)))
 	}
-	// Peizer and Pratt's normal transform. Its error falls as min(alpha, beta)^−1.5.
-	y := 1 - x
-	nx, ny := p.n*x, p.n*y
-	d := nx - p.t + (x-y)/6 + 0.02*(x/p.beta-y/p.alpha) + p.nudge*(x-0.5)
-	bend := 1 + x*curvature((p.s-ny)/(p.s+ny)) + y*curvature((p.t-nx)/(p.t+nx))
-	return normalCDF(d * math.Sqrt(bend/((p.n+1.0/6)*x*y)))
+	return exactCDF(p.alpha, p.beta, x)
 }
 
 // curvature is (1 − r² + 2r ln r) / (1 − r)² as a series in u = (r − 1) / (r + 1). The terms left
