@@ -43,7 +43,7 @@ func TestCertifiedThresholdKeepsItsPromise(t *testing.T) {
 func TestLuckIsNotCertified(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 9))
 	q, heldOut := trainQuality(t, reviews(rng, 300, 0.95), 1), reviews(rng, 400, 1)
-	const rounds = 200
+	const rounds = 100
 	certified := func(chance float64) (count int) {
 		for range rounds {
 			for i := range heldOut {

@@ -140,6 +140,21 @@ func TestQualityOnRatedAds(t *testing.T) {
 	}
 }
 
+func TestTwentyLabelsDoLittleHarm(t *testing.T) {
+	const rounds = 20
+	labels, rng, mean := ratedAds(t, false), rand.New(rand.NewPCG(13, 13)), 0.0
+	for round := range uint64(rounds) {
+		rng.Shuffle(len(labels), func(i, j int) { labels[i], labels[j] = labels[j], labels[i] })
+		_, loss := measureQuality(t, predictAll(trainQuality(t, labels[:20], round), labels[20:]), labels[20:])
+		mean += loss / rounds
+	}
+	t.Logf("the mean log loss is %.3f", mean)
+	// Estimating a rate alone from n labels costs 1/(2n) nats.
+	if mean > entropy(175.0/430)+1.0/20 {
+		t.Fail()
+	}
+}
+
 func TestQualityOnRatedSlogans(t *testing.T) {
 	var alone, inContext []ad.Feedback
 	var firms []string

@@ -9,8 +9,9 @@ import (
 	"github.com/adloop/adloop/internal/text"
 )
 
-// fewestEmbedded is the number of labels from which an embedder is worth learning from.
-const fewestEmbedded = 20
+// An embedder is learned from if it has fewestEmbedded labels. Only the last mostEmbedded are read,
+// since dense rows take much room.
+const fewestEmbedded, mostEmbedded = 20, 10_000
 
 // An embeddedQuality is a second opinion on ads that come with the vector of one embedder.
 type embeddedQuality struct {
@@ -21,8 +22,8 @@ type embeddedQuality struct {
 	blend    ctr.Logistic // turns the log odds of the sparse fit and of this one into Ĉ
 }
 
-// trainEmbeddedQuality learns from the embedder that most rows have, or returns nil. The rows have been
-// through the sparse crossFit.
+// trainEmbeddedQuality learns from the embedder that most rows have. It returns nil unless that improves
+// on the held-out scores that the sparse crossFit left in the rows.
 func trainEmbeddedQuality(rows []qualityRow) (*embeddedQuality, error) {
 	m := &embeddedQuality{scale: 1}
 	type source struct {
@@ -43,6 +44,7 @@ func trainEmbeddedQuality(rows []qualityRow) (*embeddedQuality, error) {
 	}
 	m.embedder, m.centre = most.embedder, make([]float32, most.dims)
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r qualityRow) bool { return !m.reads(r.Embedding) })
+	rows = rows[max(len(rows)-mostEmbedded, 0):]
 	spread := 1.0
 	centre := make([]float64, most.dims)
 	for _, r := range rows {
@@ -62,7 +64,15 @@ func trainEmbeddedQuality(rows []qualityRow) (*embeddedQuality, error) {
 	if m.fit, err = crossFit(rows, most.dims); err != nil {
 		return nil, err
 	}
-	if m.blend, _, err = calibrate(rows, 2); err != nil {
+	rows = slices.DeleteFunc(rows, func(r qualityRow) bool { return len(r.heldOut) != 2 })
+	var with float64
+	if m.blend, with, err = calibrate(rows, 2); err != nil {
+		return nil, err
+	}
+	for i := range rows {
+		rows[i].heldOut = rows[i].heldOut[:1]
+	}
+	if _, without, err := calibrate(rows, 1); err != nil || with > without-clearGain {
 		return nil, err
 	}
 	return m, nil

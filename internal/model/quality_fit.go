@@ -9,7 +9,7 @@ import (
 
 const (
 	qualityFolds = 5
-	// clearGain is how many nats of held-out loss a heavier penalty must save to be preferred.
+	// clearGain is how many nats of held-out loss a heavier penalty or an embedding must save to be used.
 	clearGain = 2
 	// enoughToCalibrate is the number of held-out scores after which no more folds are fitted.
 	enoughToCalibrate = 1000
@@ -115,7 +115,7 @@ func calibrate(rows []qualityRow, fits int) (fit ctr.Logistic, loss float64, err
 
 // fitWithPrior adds half an approval and half a rejection, so that labels of one kind give a finite bias.
 func fitWithPrior(examples []ctr.Example, size int, penalty float64) (ctr.Logistic, error) {
-	fit, err := ctr.Fit(append(slices.Clip(examples), ctr.Example{Label: 0.5, Weight: 1}), ctr.Options{Size: size, L2: penalty, Tolerance: 0.01})
+	fit, err := ctr.Fit(append(slices.Clip(examples), ctr.Example{Label: 0.5, Weight: 1}), ctr.Options{Size: size, L2: penalty, Tolerance: 0.05})
 	if err != nil {
 		return ctr.Logistic{}, err
 	}

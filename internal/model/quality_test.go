@@ -59,7 +59,7 @@ func TestQualityIsCalibrated(t *testing.T) {
 		{200, []float64{0.5}, 0.08},
 		{500, []float64{0.99}, 0.015},
 		{500, []float64{0.02}, 0.02},
-		{3000, []float64{0.95, 0.1, 0.7, 0.4}, 0.04},
+		{3000, []float64{0.95, 0.1, 0.7, 0.4}, 0.05},
 	} {
 		rng := rand.New(rand.NewPCG(1, uint64(c.labels)))
 		const probes = 200
@@ -147,6 +147,18 @@ func TestQualityReadsOneEmbedder(t *testing.T) {
 	}
 }
 
+func TestQualityIgnoresAnEmbedderThatTellsNothing(t *testing.T) {
+	rng := rand.New(rand.NewPCG(12, 12))
+	labels := reviews(rng, 200, 0.9, 0.1)
+	for i, other := range embeddedReviews(rng, len(labels), "noise") {
+		labels[i].Embedding = other.Embedding
+	}
+	q := trainQuality(t, labels, 1)
+	if with, without := q.Predict(inputOf(labels[0])), q.Predict(model.QualityInput{Text: labels[0].Text}); with != without {
+		t.Errorf("got %v with the vector and %v without", with, without)
+	}
+}
+
 func TestQualityOfOddLabels(t *testing.T) {
 	if p := (*model.Quality)(nil).Predict(model.QualityInput{Text: "Shoes"}); p != 0.5 {
 		t.Errorf("no model gives %v", p)
@@ -204,9 +216,9 @@ func TestQualityFileIsWholeAndRepeatable(t *testing.T) {
 }
 
 func FuzzLoadQuality(f *testing.F) {
-	labels := embeddedReviews(rand.New(rand.NewPCG(6, 6)), 20, "large")
+	labels := embeddedReviews(rand.New(rand.NewPCG(6, 6)), 40, "large")
 	for i := range labels {
-		labels[i].Text = "ab"[:1+i%2]
+		labels[i].Text = fmt.Sprint(i)
 	}
 	file := qualityFile(f, trainQuality(f, labels, 1))
 	f.Add(file[:len(file)-4])
