@@ -43,17 +43,14 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 	if err := g.Rules.Check(d); err != nil {
 		return Ruling{Outcome: Block, Reason: err.Error()}
 	}
-	if g.Safety != nil {
-		if v := g.screen(d); v.Blocked {
-			return Ruling{Outcome: Block, Reason: fmt.Sprintf("reads as unsafe (%s)", v.Category)}
-		}
+	unsafe, doubt := g.screen(d)
+	if unsafe {
+		return Ruling{Outcome: Block, Reason: doubt}
 	}
 	r := Ruling{Outcome: Hold, Quality: g.Quality.Predict(model.QualityInput{Text: d.Text, Brand: g.Rules.Brand, Article: articleTitle})}
 	switch threshold, trusted := g.Quality.Threshold(); {
-	case g.Safety == nil:
-		r.Reason = "was not screened: there is no safety model"
-	case !text.IsEnglish(d.Text):
-		r.Reason = "was not screened: the safety model reads only English"
+	case doubt != "":
+		r.Reason = doubt
 	case !trusted:
 		r.Reason = "needs review until the quality model has proved itself"
 	case r.Quality >= threshold:
@@ -64,13 +61,49 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 	return r
 }
 
-// screen judges the draft or, if its anchor reads as unsafe too, only the words that the draft adds.
-func (g Gate) screen(d Draft) ad.Verdict {
-	judge := func(s string) ad.Verdict { return g.Screen.Judge(g.Safety.Risk(ad.Page{Title: s})) }
-	anchor := d.Anchor.Creative().Text
-	if v := judge(d.Text); !v.Blocked || !judge(anchor).Blocked {
-		return v
+// Safe reports whether a phrase may go into an ad. It suits Brief.Safe.
+func (g Gate) Safe(phrase string) bool { return g.canScreen() && !g.verdict(phrase).Blocked }
+
+func (g Gate) canScreen() bool { return g.Safety != nil && g.Screen != ad.Screen{} }
+
+func (g Gate) verdict(s string) ad.Verdict { return g.Screen.Judge(g.Safety.Risk(ad.Page{Title: s})) }
+
+// screen reports whether the edit makes the ad unsafe, and why it may not pass, if it may not.
+// The words that it adds are also judged alone: a harmless anchor would water them down, and one
+// that sells burglar alarms would drown them.
+func (g Gate) screen(d Draft) (unsafe bool, doubt string) {
+	if !g.canScreen() {
+		return false, "was not screened: the safety model or its settings are missing"
 	}
-	own := text.Words(anchor)
-	return judge(strings.Join(slices.DeleteFunc(text.Words(d.Text), func(w string) bool { return slices.Contains(own, w) }), " "))
+	anchor := d.Anchor.Creative().Text
+	if added := g.verdict(addedWords(d.Text, anchor)); added.Blocked {
+		return true, fmt.Sprintf("adds words that read as unsafe (%s)", added.Category)
+	}
+	if after := g.verdict(d.Text); after.Blocked {
+		switch before := g.verdict(anchor); {
+		case after.Probability-before.Probability > g.Screen.Threshold/2:
+			return true, fmt.Sprintf("reads as unsafe (%s)", after.Category)
+		case !before.Blocked:
+			return false, fmt.Sprintf("may read as unsafe (%s), mostly for what its anchor says", after.Category)
+		}
+	}
+	if !text.IsEnglish(d.Text) {
+		return false, "was not screened: the safety model reads only English"
+	}
+	return false, ""
+}
+
+// addedWords returns the words of a draft that its anchor lacks, with a full stop between runs of them.
+func addedWords(draft, anchor string) string {
+	own, words := text.Words(anchor), text.Words(draft)
+	var added strings.Builder
+	for i, word := range words {
+		switch {
+		case !slices.Contains(own, word):
+			added.WriteString(" " + word)
+		case i > 0 && !slices.Contains(own, words[i-1]):
+			added.WriteString(".")
+		}
+	}
+	return added.String()
 }

@@ -29,7 +29,7 @@ const sparePhrases = 12
 // they run out. Every draft passes the hard rules.
 func (w SlotWriter) Write(ctx context.Context, b Brief, n int) ([]Draft, error) {
 	anchors := slices.DeleteFunc(slices.Clone(b.Anchors), func(a ad.Anchor) bool { return !w.CanEdit(a) })
-	if n <= 0 || len(anchors) == 0 {
+	if n <= 0 || len(anchors) == 0 || !text.IsEnglish(b.Article.Title+"\n"+b.Article.Text) {
 		return nil, nil
 	}
 	rules := b.Rules()

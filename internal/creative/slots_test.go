@@ -88,7 +88,9 @@ func TestNothingToWrite(t *testing.T) {
 	b := brief("Socks for {topic|you}")
 	unread := b
 	unread.Article = ad.Page{}
-	if got := slices.Concat(write(t, b, 0), write(t, brief("Socks"), 5), write(t, unread, 5)); len(got) > 0 {
+	german := b
+	german.Article = ad.Page{Title: "Laufen in den Bergen", Text: "Das Training ist auf den Wegen der Alpen leichter als auf der Straße."}
+	if got := slices.Concat(write(t, b, 0), write(t, brief("Socks"), 5), write(t, unread, 5), write(t, german, 5)); len(got) > 0 {
 		t.Errorf("got %q", got)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
