@@ -16,6 +16,7 @@ type csvSource struct {
 	layout layout
 	head   []byte // the first rows, as they are in the file
 
+	decimal     decimalMark
 	totalLine   int
 	labelIsData bool
 }

@@ -135,11 +135,7 @@ func (c *column) settleMark(text string, whole bool) decimalMark {
 	}
 	if c.decimal == markUnexamined {
 		if c.decimal = markShownBy(c.reader.source.sample(c.index)); c.decimal == markUnknown && c.reader.csv != nil {
-			c.decimal = markShownBy(c.reader.csv.sample(everyColumn))
-			// Stray cells elsewhere, such as a list "1,2", do not change what a point means between commas.
-			if c.decimal == ',' && c.reader.csv.separator == ',' {
-				c.decimal = markUnknown
-			}
+			c.decimal = c.reader.csv.fileMark()
 		}
 	}
 	c.pointIsDecimal = c.decimal == '.' || c.decimal == markUnknown && usual == '.'
@@ -150,6 +146,17 @@ func (c *column) settleMark(text string, whole bool) decimalMark {
 		return usual
 	}
 	return markUnknown
+}
+
+// fileMark returns the decimal mark that all columns together show.
+func (s *csvSource) fileMark() decimalMark {
+	if s.decimal == markUnexamined {
+		// Stray cells, such as a list "1,2", do not change what a point means between commas.
+		if s.decimal = markShownBy(s.sample(everyColumn)); s.decimal == ',' && s.separator == ',' {
+			s.decimal = markUnknown
+		}
+	}
+	return s.decimal
 }
 
 // markShownBy returns the only decimal mark with which all the numbers among cells can be read.

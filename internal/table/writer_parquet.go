@@ -24,7 +24,7 @@ var parquetTypes = [...]parquet.Node{
 
 // A parquetSink gathers a batch of rows, and hands it to the library column by column.
 type parquetSink struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	columns [][]parquet.Value
 	texts   []byte // what the batch's values point into
 	grouped int    // bytes in the row group so far
@@ -45,7 +45,7 @@ func newParquetSink(to io.Writer, headings []Heading) *parquetSink {
 		root.Group[h.Name] = node
 		root.fields = append(root.fields, parquet.Group{h.Name: node}.Fields()...)
 	}
-	writer := parquet.NewWriter(to, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy))
+	writer := parquet.NewGenericWriter[any](to, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy))
 	return &parquetSink{writer: writer, columns: make([][]parquet.Value, len(headings))}
 }
 
