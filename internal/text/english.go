@@ -46,7 +46,7 @@ func IsEnglish(s string) bool {
 		case first >= utf8.RuneSelf && !unicode.Is(unicode.Latin, first):
 			otherScript++
 		case foreignWords.Find(hashWord(lower)) >= 0:
-			if c == 0 {
+			if c&(stop|verb|adjective|vague|common) == 0 {
 				foreign += evidence
 			}
 		case c != 0:

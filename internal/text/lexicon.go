@@ -10,26 +10,40 @@ import (
 var wordList string
 
 // A class is a set of parts that a word can play.
-type class uint16
+type class uint32
 
 const (
 	determiner class = 1 << iota
 	pronoun
 	subject // stands before a verb
 	preposition
+	auxiliary
 	otherStop
 	noun // in spite of its ending or its stem
 	verb
 	adjective
 	vague  // says nothing of a text's subject
 	common // says little
+	date
 
-	stop = determiner | pronoun | subject | preposition | otherStop
+	// The rest guide the search for phrases, and leave a word's weight as it is.
+	number
+	action    // a verb that says something of the subject
+	either    // a verb or a noun
+	command   // a verb at the start of a sentence, and otherwise a noun
+	describer // an adjective that can open a phrase
+	proper    // a name, even at the start of a sentence
+
+	stop = determiner | pronoun | subject | preposition | auxiliary | otherStop
+	// exact classes are looked up by the word, and the others by its stem.
+	exact = stop | noun | number | describer | proper
 )
 
 var classNames = map[string]class{
 	"determiner": determiner, "pronoun": pronoun, "subject": subject, "preposition": preposition, "stop": otherStop,
-	"noun": noun, "verb": verb, "adjective": adjective, "vague": vague, "common": common,
+	"noun": noun, "verb": verb, "adjective": adjective, "vague": vague, "common": common, "date": date | vague,
+	"auxiliary": auxiliary, "number": number, "action": action, "either": either, "command": command,
+	"describer": describer, "proper": proper,
 }
 
 // A classTable gives the class of a hash.
@@ -57,7 +71,7 @@ var wordClasses, stemClasses = func() (words, stems classTable) {
 	for name, list := range Lists(wordList) {
 		c := classNames[name]
 		for word := range strings.FieldsSeq(list) {
-			if c&(stop|noun) != 0 {
+			if c&exact != 0 {
 				words.add(hashWord([]byte(word)), c)
 			} else {
 				stems.add(hashWord(stem([]byte(word))), c)
@@ -87,11 +101,11 @@ func classify(word string) (term uint32, c class) {
 		return term, c
 	}
 	if len(lower) == 1 || isDigit(word[0]) && isDigit(word[len(word)-1]) {
-		c = vague
+		c |= vague
 	}
 	term = hashWord(stem(lower))
 	if c&noun != 0 {
-		return term, c | stemClasses.of(term)&^verb
+		return term, c | stemClasses.of(term)&^(verb|action)
 	}
 	return term, c | stemClasses.of(term)
 }

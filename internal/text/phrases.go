@@ -29,8 +29,12 @@ type phrase struct {
 // KeyPhrases returns up to n noun phrases of an English article, best first, that can fill a slot
 // such as "Shoes for {topic}". They have one to three words of letters, hyphens and apostrophes,
 // in lower case unless they are names, and no two share a stem. Those whose words are all among
-// TopTerms(title, body, 24) come first.
+// TopTerms(title, body, 24) come first. Names of people and firms are left out where they can be
+// told, since an ad must not seem to speak for them. Text in another language gives none.
 func KeyPhrases(title, body string, n int) []string {
+	if !IsEnglish(title + "\n" + body[:min(len(body), languageWindow)]) {
+		return nil
+	}
 	head, rest := tokenise(title), tokenise(body[:min(len(body), phraseWindow)])
 	tag(head, rest)
 	found := phraseSet{byKey: map[uint32]*phrase{}}
@@ -93,19 +97,33 @@ func (s *phraseSet) collect(tokens []token, weight float32) {
 		early := 1 + 0.5/(1+float32(start)/50)
 		for first := max(start, last-maxPhraseWords); first < last; first++ {
 			support := weight * early
+			if tokens[first].name && (first > start || !mayName(&tokens[first], last-first)) {
+				break // part of a name is not a name
+			}
 			if first > start {
-				if tokens[first].name {
-					break // part of a name is not a name
-				}
 				support *= 0.5
 			}
-			if first == start && start > 0 && tokens[start].joined && tokens[start-1].singular && !tokens[last-1].name {
-				support *= 0.5 // "a terrarium" reads poorly without its article
+			if !tokens[last-1].plural() && hasArticle(tokens, start) {
+				support *= 0.4 // "a terrarium" reads poorly without its article
 			}
 			s.count(tokens[first:last], support)
 		}
 		start = end
 	}
+}
+
+// mayName reports whether a name that starts with t is a place, or an abbreviation such as SUV.
+func mayName(t *token, words int) bool {
+	short := strings.TrimSuffix(t.spelling, "s")
+	return t.place || words == 1 && t.listed && len(short) <= 3 && short == strings.ToUpper(short)
+}
+
+// hasArticle reports whether "a" or the like stands before the word at i and its adjectives.
+func hasArticle(tokens []token, i int) bool {
+	for tokens[i].joined && tokens[i-1].class&adjective != 0 {
+		i--
+	}
+	return tokens[i].joined && tokens[i-1].is("a", "an", "each", "every")
 }
 
 func (s *phraseSet) count(words []token, support float32) {
@@ -141,15 +159,19 @@ func (p *phrase) rate(b *bag, top []uint32) {
 	// Two words usually name a subject best: one is too broad, and three are often a fragment.
 	length := [maxPhraseWords]float32{1, 2, 1.6}[len(p.words)-1]
 	p.score = length * damp(p.support) * salience / float32(max(len(p.terms), 1))
-	if p.words[0].name {
-		p.score *= 0.6 // an ad is seldom about a person or a firm in the news
+	if head := p.words[len(p.words)-1]; head.listed {
+		p.score *= 1.3
+	} else if len(p.words) == 1 && !head.plural() && !head.name {
+		p.score *= 0.7 // the likeliest to be no noun at all
 	}
 }
+
+var plainSpelling = strings.NewReplacer("’", "'", string(softHyphen), "")
 
 func (p *phrase) String() string {
 	words := make([]string, len(p.words))
 	for i, w := range p.words {
-		words[i] = strings.NewReplacer("’", "'", string(softHyphen), "").Replace(w.spelling)
+		words[i] = plainSpelling.Replace(w.spelling)
 	}
 	return strings.Join(words, " ")
 }

@@ -12,16 +12,18 @@ var subjectList string
 type Subject struct {
 	Name  string
 	Terms []uint32
+	Hash  uint32 // stands for it in the result of Weigh
 }
 
-// Subjects returns the subjects that Embed knows of.
-func Subjects() []Subject {
-	var subjects []Subject
+// Subjects returns the subjects that Embed knows of. The caller must not change them.
+func Subjects() []Subject { return subjects() }
+
+var subjects = sync.OnceValue(func() (all []Subject) {
 	for name, list := range Lists(subjectList) {
-		subjects = append(subjects, Subject{name, Terms(list)})
+		all = append(all, Subject{name, Terms(list), Pair(0, uint32(len(all)))})
 	}
-	return subjects
-}
+	return all
+})
 
 // maxSubjects is the room for subjects in an embedding.
 const maxSubjects = 64

@@ -1,17 +1,8 @@
 package text
 
 import (
+	"slices"
 	"strings"
-	"unicode"
-)
-
-// A role is the place that a word can take in a noun phrase.
-type role uint8
-
-const (
-	outsider role = iota
-	modifier
-	headword
 )
 
 // A token is a word as a reader sees it: hyphens and apostrophes do not end it.
@@ -24,13 +15,23 @@ type token struct {
 	role     role
 	joined   bool // only a space stands between it and the token before
 	opens    bool // a sentence starts here, so a capital means nothing
-	singular bool // it is "a" or the like
+	listed   bool // a subject lists it, so it is a known noun unless its class says otherwise
 	name     bool
+	place    bool // a name that is somewhere, as in "in Lisbon"
 }
 
 func (t *token) plural() bool {
 	w := t.lower
 	return strings.HasSuffix(w, "s") && !strings.HasSuffix(w, "ss") && !strings.HasSuffix(w, "us") && !strings.HasSuffix(w, "is")
+}
+
+func (t *token) is(words ...string) bool { return slices.Contains(words, t.lower) }
+
+// ends reports whether the word has one of the endings and is not known for a noun in spite of it.
+func (t *token) ends(suffixes ...string) bool {
+	return t.class&noun == 0 && slices.ContainsFunc(suffixes, func(s string) bool {
+		return len(t.lower) > len(s)+1 && strings.HasSuffix(t.lower, s)
+	})
 }
 
 func tokenise(s string) []token {
@@ -49,8 +50,8 @@ func tokenise(s string) []token {
 			term, c = classify(s[from:to])
 			t.key, end = Pair(t.key, term), to
 			switch {
-			case link == "-" && c&(stop|verb) != 0:
-				t.class = adjective
+			case link == "-" && c&(stop|verb|adjective) != 0:
+				t.class = describer
 			case link == "-":
 				t.class = c
 			case s[from:to] == "s" && t.class&stop == 0:
@@ -62,7 +63,7 @@ func tokenise(s string) []token {
 		t.text, t.lower = s[start:end], strings.ToLower(s[start:end])
 		t.joined = len(tokens) > 0 && (gap == " " || gap == "\u00a0")
 		t.opens = len(tokens) == 0 || !t.joined && strings.ContainsAny(gap, ".!?:\n\"“|•—–")
-		t.singular = t.lower == "a" || t.lower == "an" || t.lower == "each" || t.lower == "every"
+		_, t.listed = subjectOf()[term]
 		tokens, previous = append(tokens, t), end
 	}
 	return tokens
@@ -72,17 +73,19 @@ func tokenise(s string) []token {
 func tag(title, body []token) {
 	type usage struct {
 		lower, capital int
+		place          bool
 		spelling       string
 	}
 	usages := make(map[string]usage, len(body)/2)
 	note := func(tokens []token) {
-		for _, t := range tokens {
+		for i, t := range tokens {
 			u := usages[t.lower]
 			switch {
 			case t.text == t.lower:
 				u.lower++
 			case !t.opens || t.text[1:] != t.lower[1:] && t.text != strings.ToUpper(t.text):
 				u.capital++
+				u.place = u.place || t.joined && tokens[i-1].is("in", "across", "around", "near", "throughout", "visit", "visiting")
 				if u.spelling == "" || u.spelling == strings.ToUpper(u.spelling) {
 					u.spelling = t.text
 				}
@@ -90,17 +93,21 @@ func tag(title, body []token) {
 			usages[t.lower] = u
 		}
 	}
-	for _, tokens := range [][]token{body, title} {
-		if !inTitleCase(tokens) {
-			note(tokens)
-		}
+	// Where capitals are the text's style, they say nothing of names.
+	if capitalShare(body) < 0.95 {
+		note(body)
+	}
+	if capitalShare(title) <= 0.75 {
+		note(title)
 	}
 	for _, tokens := range [][]token{title, body} {
 		for i := range tokens {
 			t := &tokens[i]
 			t.spelling = t.lower
 			if u := usages[t.lower]; u.capital > u.lower && t.text != t.lower && t.class&stop == 0 {
-				t.name, t.spelling = true, u.spelling
+				t.name, t.place, t.spelling = true, u.place, u.spelling
+			} else if t.class&proper != 0 && u.lower == 0 {
+				t.name, t.spelling = true, t.text
 			}
 		}
 		for i := len(tokens) - 2; i >= 0; i-- {
@@ -109,14 +116,12 @@ func tag(title, body []token) {
 				t.name, t.spelling = true, t.text
 			}
 		}
-		for i := range tokens {
-			tokens[i].role = roleOf(tokens, i)
-		}
+		assignRoles(tokens)
 	}
 }
 
-// inTitleCase reports whether capitals are the text's style, and so say nothing of names.
-func inTitleCase(tokens []token) bool {
+// capitalShare returns the share of the content words that start with a capital.
+func capitalShare(tokens []token) float64 {
 	var content, capitals int
 	for _, t := range tokens {
 		if t.class&stop == 0 && !isDigit(t.text[0]) {
@@ -126,46 +131,5 @@ func inTitleCase(tokens []token) bool {
 			}
 		}
 	}
-	return 4*capitals > 3*content
-}
-
-func roleOf(tokens []token, i int) role {
-	t := &tokens[i]
-	var before, after token
-	if t.joined {
-		before = tokens[i-1]
-	}
-	if i+1 < len(tokens) && tokens[i+1].joined {
-		after = tokens[i+1]
-	}
-	ends := func(suffixes ...string) bool {
-		for _, s := range suffixes {
-			if len(t.lower) > len(s)+1 && strings.HasSuffix(t.lower, s) {
-				return t.class&noun == 0
-			}
-		}
-		return false
-	}
-	switch {
-	case t.class&stop != 0, len(t.lower) < 2, strings.ContainsFunc(t.text, unicode.IsNumber):
-		return outsider
-	case t.name && t.class&(vague|verb) == 0:
-		return headword
-	case t.class&(verb|adjective|vague) != 0, ends("ly"):
-		return outsider
-	case before.class&subject != 0, after.class&(determiner|pronoun) != 0 && before.class&(determiner|preposition) == 0:
-		return outsider // a verb, by its neighbours
-	case before.lower == "to" && !t.plural() && !ends("ing"):
-		return outsider
-	case before.role == headword && before.plural() && !before.name:
-		return outsider // a plural ends its phrase
-	case ends("ed"):
-		if before.role == headword {
-			return outsider
-		}
-		return modifier
-	case ends("ous", "ful", "less", "able", "ible", "ical", "ional", "iest"):
-		return modifier
-	}
-	return headword
+	return float64(capitals) / float64(max(content, 1))
 }

@@ -88,7 +88,7 @@ func Weigh(title, body []Stem) Features {
 	f := Features{Index: b.index.hashes, Value: b.salience}
 	for i, strength := range b.subjects() {
 		if strength > 0 {
-			f.Index, f.Value = append(f.Index, Pair(0, uint32(i))), append(f.Value, strength)
+			f.Index, f.Value = append(f.Index, subjects()[i].Hash), append(f.Value, strength)
 		}
 	}
 	scaleToUnit(f.Value)
@@ -105,12 +105,11 @@ func (b *bag) subjects() (strengths [maxSubjects]float32) {
 		}
 	}
 	// A passing mention adds next to nothing, and no subject drowns the words.
+	const fullShare = 0.2
 	for i, share := range strengths {
 		if share > 0 {
-			strengths[i] = SubjectWeight * float32(math.Tanh(float64(share/SubjectShare)))
+			strengths[i] = float32(math.Tanh(float64(share / fullShare)))
 		}
 	}
 	return strengths
 }
-
-var SubjectWeight, SubjectShare float32 = 1, 0.2

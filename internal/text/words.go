@@ -1,6 +1,7 @@
 // Package text turns text into words, features, embeddings and key phrases.
 //
-// Its hashes and embeddings are stored in databases and model files, so they never change.
+// Its hashes and embeddings are stored in databases and model files, so they never change:
+// a change to the word lists that moves an embedding needs a new EmbedderName.
 package text
 
 import (
