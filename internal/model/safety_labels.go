@@ -46,18 +46,24 @@ func TrainSafety(labels []ad.SafetyLabel, _ uint64) (*Safety, error) {
 	balance(examples, len(unsafe))
 
 	// Few labels must each count for much, or they could not overturn a verdict.
-	options := ctr.Options{Size: c.terms.Len(), L2: 0.06 * math.Pow(float64(len(labels))/40, 0.4), NoBias: true}
-	fit, err := ctr.Fit(examples, options)
-	if err != nil {
+	options := ctr.Options{Size: c.terms.Len(), L2: 0.007 * math.Sqrt(float64(len(labels))), NoBias: true}
+	if err := c.fitShift(examples, options); err != nil {
 		return nil, err
 	}
-	c.shift = fit.Weights
+	if err := c.fitVotes(unsafe, named, options); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// fitVotes learns which category an unsafe page gets, from examples and the category that each names.
+func (c *correction) fitVotes(unsafe []ctr.Example, named []byte, options ctr.Options) error {
 	c.categories = slices.Compact(slices.Sorted(slices.Values(named)))
 	if len(c.categories) == 0 {
 		c.categories = []byte{byte(ad.CategoryOther)}
 	}
 	if len(c.categories) == 1 {
-		return m, nil
+		return nil
 	}
 	for _, category := range c.categories {
 		for i := range unsafe {
@@ -66,22 +72,60 @@ func TrainSafety(labels []ad.SafetyLabel, _ uint64) (*Safety, error) {
 				unsafe[i].Label = 1
 			}
 		}
-		if fit, err = ctr.Fit(unsafe, options); err != nil {
-			return nil, err
+		fit, err := ctr.Fit(unsafe, options)
+		if err != nil {
+			return err
 		}
 		c.votes = append(c.votes, fit.Weights)
 	}
-	return m, nil
+	return nil
 }
 
-// balance gives the rarer label more weight. Otherwise a site that is nearly all safe would teach
-// that every word is a little safe, and reports of real harm would pass.
+// balance keeps a site that is nearly all safe from teaching that every word is a little safe, or
+// the reverse. The rarer label gets more weight. Where that cannot even them out, the commoner
+// labels that the model already agrees with hold its verdict in place instead of pushing it further.
 func balance(examples []ctr.Example, positives int) {
+	const maxWeight = 10
 	counts := [2]float64{float64(len(examples) - positives), float64(positives)}
 	for i := range examples {
-		own := int(examples[i].Label)
-		examples[i].Weight = min(max(counts[1-own]/counts[own], 1), 10)
+		e := &examples[i]
+		others := counts[1-int(e.Label)] / counts[int(e.Label)]
+		e.Weight = min(max(others, 1), maxWeight)
+		if p := ctr.Sigmoid(e.Offset); math.Abs(e.Label-p) < 0.5 {
+			e.Label = p + (e.Label-p)*min(others*maxWeight, 1)
+		}
 	}
+}
+
+// fitShift fits the shifts. Those of words of harm are slow to move, so that a murder novel that is
+// labelled safe teaches that novels are safe, and not that murder is.
+func (c *correction) fitShift(examples []ctr.Example, options ctr.Options) error {
+	const harmTrust = 0.15
+	harm := text.NewIndex(slices.Collect(wordlists().marked(grim)))
+	for _, subject := range text.Subjects() {
+		if isHarm(subject) {
+			harm.Add(subject.Hash)
+		}
+	}
+	trust := slices.Repeat([]float32{1}, c.terms.Len())
+	for _, hash := range harm.Hashes() {
+		if at := c.terms.Find(hash); at >= 0 {
+			trust[at] = harmTrust
+		}
+	}
+	for _, e := range examples {
+		for i, f := range e.Features {
+			e.Features[i].Value *= trust[f.Index]
+		}
+	}
+	fit, err := ctr.Fit(examples, options)
+	if err != nil {
+		return err
+	}
+	for at, w := range fit.Weights {
+		c.shift = append(c.shift, w*trust[at])
+	}
+	return nil
 }
 
 func (c *correction) learnTerm(hash uint32) int {

@@ -49,7 +49,7 @@ var wordlists = sync.OnceValue(func() *wordlist {
 		for _, term := range subject.Terms {
 			if l := w.listing(term); isEveryday(subject) {
 				l.subject = 1 << i
-			} else if subject.Name != ad.CategoryPolitics.String() {
+			} else if isHarm(subject) {
 				l.marks |= grim | literal
 			}
 		}
@@ -74,6 +74,10 @@ var wordlists = sync.OnceValue(func() *wordlist {
 func isEveryday(subject text.Subject) bool {
 	_, err := ad.ParseCategory(subject.Name)
 	return err != nil
+}
+
+func isHarm(subject text.Subject) bool {
+	return !isEveryday(subject) && subject.Name != ad.CategoryPolitics.String()
 }
 
 func (w *wordlist) listing(hash uint32) *listing {

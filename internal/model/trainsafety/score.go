@@ -26,7 +26,12 @@ func (s *share) add(hit bool) {
 
 func (s share) percent() float64 { return 100 * float64(s.hits) / float64(s.total) }
 
-func (s share) String() string { return fmt.Sprintf("%.1f%% of %d", s.percent(), s.total) }
+func (s share) String() string {
+	if s.total == 0 {
+		return "no"
+	}
+	return fmt.Sprintf("%.1f%% of %d", s.percent(), s.total)
+}
 
 func (s score) String() string {
 	return fmt.Sprintf("AUC %.4f; blocks %v unsafe, %v safe, %v politics; names the category of %v; finds %v politics",
