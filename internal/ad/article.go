@@ -79,6 +79,7 @@ type Document struct {
 	Embedder string       // of Sketch
 	Problem  string       // why it is unreadable
 	Label    *SafetyLabel // a person's verdict on it, which outranks the model's
+	Centre   *TopicCentre // its topic's, if that moved when it joined
 }
 
 // A TopicCentre is the mean embedding of a topic's articles.

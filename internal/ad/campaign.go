@@ -75,6 +75,16 @@ func (c *Campaign) ScoreWeights() Weights {
 	}
 }
 
+// Anchor returns the anchor with an id, and whether there is one.
+func (c *Campaign) Anchor(id string) (Anchor, bool) {
+	for _, a := range c.Anchors {
+		if a.ID == id {
+			return a, true
+		}
+	}
+	return Anchor{}, false
+}
+
 // Screen returns the settings in the form that judges a Risk.
 func (s *SafetySettings) Screen() (Screen, error) {
 	screen := DefaultScreen()

@@ -66,3 +66,23 @@ func (c *Campaign) AnchorCandidates() []Candidate {
 	}
 	return candidates
 }
+
+// BlockedDraft starts the Reason of a candidate that the gate blocked before it could ever be served.
+const BlockedDraft = "draft: "
+
+// Review applies a person's verdict. A rejection is final, and an approval does not overrule the gate.
+func (c *Candidate) Review(approved bool) error {
+	switch {
+	case !approved:
+		c.Status, c.Reason, c.Reviewed = Rejected, "a reviewer rejected it", false
+	case c.Status == Rejected:
+		return Errorf(Conflict, "candidate %s was rejected, and a rejection is final", c.ID)
+	case c.Status == Blocked:
+		return Errorf(Conflict, "candidate %s is blocked (%s), which an approval does not overrule", c.ID, c.Reason)
+	case c.Status == Retired:
+		c.Reviewed = true
+	default:
+		c.Status, c.Reason, c.Reviewed = Approved, "", true
+	}
+	return nil
+}

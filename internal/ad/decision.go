@@ -3,6 +3,7 @@ package ad
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -104,6 +105,17 @@ type Decision struct {
 	ForeignID string // an imported row's own id, when that could not serve as ID
 }
 
+// PolicyVersion names the rule that drew the ad, given the version of the slate's policy.
+func (d *Decision) PolicyVersion(ofSlate string) string {
+	switch d.Reason {
+	case Holdout:
+		return "holdout:" + strconv.FormatFloat(d.HoldoutShare, 'g', -1, 64)
+	case Default:
+		return "default"
+	}
+	return ofSlate
+}
+
 // A Slate is a set of candidates with their scores and probabilities. Many decisions share one.
 type Slate struct {
 	ID            int64
@@ -187,6 +199,6 @@ func (s *Slate) Explain(d *Decision, candidate func(number int32) *Candidate) []
 type Refusal struct {
 	CampaignID string
 	Reason     Reason
-	Article    ArticleID // with UnsafeArticle
+	Article    ArticleID // with UnsafeArticle, if the article has been read
 	Category   Category  // with UnsafeArticle
 }

@@ -42,3 +42,6 @@ func CodeOf(err error) Code {
 	}
 	return Internal
 }
+
+// NoCampaign is the error for an id that names no campaign.
+func NoCampaign(id string) error { return Errorf(NotFound, "there is no campaign %.80q", id) }

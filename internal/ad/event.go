@@ -88,13 +88,13 @@ type Batch struct {
 // A LogRow is a decision joined with its events, as it is exported and imported.
 type LogRow struct {
 	Decision
-	Brand         string
-	AnchorID      string
-	CandidateID   string
-	Text          string
-	PolicyVersion string
-	Events        [NumEventTypes]bool
-	Value         float64
-	Embedding     Embedding
-	Candidates    []ScoredCandidate
+	Brand       string
+	AnchorID    string
+	CandidateID string
+	Text        string
+	Policy      string // its version
+	Events      [NumEventTypes]bool
+	Value       float64
+	Embedding   Embedding
+	Candidates  []byte // a JSON array of ScoredCandidate
 }

@@ -39,6 +39,7 @@ func (l Loop) FileName(version int) string {
 type Model struct {
 	Loop     Loop
 	Version  int
+	Live     bool
 	Pinned   bool
 	FittedTo int64 // the last label's serial, or the last decision's Unix millisecond, that it has seen
 	Artifact []byte
@@ -58,7 +59,7 @@ type Run struct {
 
 // An Exposure is a shown decision, as the clicks loop reads it.
 type Exposure struct {
-	At         int64 // Unix milliseconds
+	ID         RequestID
 	Candidate  *Candidate
 	Segment    string
 	Topic      Topic
@@ -83,7 +84,7 @@ const (
 	CampaignChanged ChangeKind = "campaign" // its settings, candidates or counts; the key is its id
 	AccessChanged   ChangeKind = "access"   // keys or sites
 	ModelsChanged   ChangeKind = "models"
-	ArticlesChanged ChangeKind = "articles"
+	TopicsChanged   ChangeKind = "topics"
 	SegmentsChanged ChangeKind = "segments"
 )
 

@@ -37,14 +37,6 @@ func ParseCategory(name string) (Category, error) {
 // Risk holds, for each category, the probability that a text belongs to it.
 type Risk [NumCategories]float32
 
-// Max returns the greater of two risks in each category.
-func (r Risk) Max(other Risk) Risk {
-	for c := range r {
-		r[c] = max(r[c], other[c])
-	}
-	return r
-}
-
 // A Screen is a campaign's safety setting in the form that is applied to a Risk.
 type Screen struct {
 	Threshold float64

@@ -37,8 +37,15 @@ func ParseAddress(link string) (Address, error) {
 		}
 	}
 	canonical := u.Scheme + "://" + host + path
-	sum := sha256.Sum256([]byte(canonical))
-	return Address{ID: ArticleID(binary.BigEndian.Uint64(sum[:])>>1 | 1), URL: canonical, Host: host}, nil
+	return Address{ID: articleID(canonical), URL: canonical, Host: host}, nil
+}
+
+// TextAddress stands in for the address of an article that came without a URL.
+func TextAddress(p Page) Address { return Address{ID: articleID("\n" + p.Title + "\n" + p.Text)} }
+
+func articleID(name string) ArticleID {
+	sum := sha256.Sum256([]byte(name))
+	return ArticleID(binary.BigEndian.Uint64(sum[:])>>1 | 1)
 }
 
 var trackingParameters = strings.Fields(`fbclid gclid gbraid wbraid dclid msclkid twclid ttclid yclid igshid

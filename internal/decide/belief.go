@@ -1,0 +1,238 @@
+package decide
+
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// The fast part of P̂. A candidate's click rate in a place is the product of
+//
+//	the campaign's level × the place's factor × the click model's ratio × the candidate's own effect.
+//
+// Places form a tree: campaign, segment, topic, article. The own effect may differ at each step down,
+// so a place starts from what the other places have shown and its own clicks take over as they come.
+// All of it is Gamma–Poisson, in closed form.
+const (
+	// candidateClicks is the worth, in clicks, of the belief that a candidate is as the click model says.
+	// It was measured on real headline tests.
+	candidateClicks = 8.3
+	// siteClicks is the worth of the belief that a campaign has the site's click rate.
+	siteClicks = 1.35
+	maxRate    = 0.98
+	depths     = 3
+)
+
+var (
+	// effectVariance is how much a candidate's effect is expected to differ by segment, topic and article.
+	effectVariance = [depths]float64{0.25, 0.08, 0.12}
+	// factorClicks is the worth of the belief that a segment, topic or article clicks like its parent.
+	factorClicks = [depths]float64{2, 8, 4}
+)
+
+// evidence is clicks beside the clicks that were expected. As a belief, it is a Gamma shape and rate.
+type evidence struct{ clicks, expected float64 }
+
+func (e *evidence) add(f evidence, weight float64) {
+	e.clicks += weight * f.clicks
+	e.expected += weight * f.expected
+}
+
+// weight is how much a node's evidence says of its parent, from which it differs by variance.
+func (e evidence) weight(variance float64) float64 { return 1 / (1 + variance*e.expected) }
+
+// beliefs holds what the counts say of a pool's members.
+type beliefs struct {
+	pool     *Pool
+	places   []placeCounts
+	ratios   [ad.MaxTopics + 1][]float64 // the click model's, for each topic with counts and each member
+	sums     []evidence                  // for each place: clicks, and impressions times ratio
+	factors  []float64                   // for each place
+	raw      float64                     // the campaign's rate as it was served
+	level    float64                     // its rate with all candidates alike
+	campaign []evidence                  // for each member, from all places
+	shownAt  []uint32                    // for each member
+}
+
+// A node is a run of places that agree down to some depth.
+type node struct{ from, to, depth int }
+
+func newBeliefs(pool *Pool, counts Counts, siteRate float64) *beliefs {
+	b := &beliefs{
+		pool: pool, places: counts.places, shownAt: make([]uint32, len(pool.members)),
+		sums: make([]evidence, len(counts.places)), factors: make([]float64, len(counts.places)),
+	}
+	site := evidence{siteClicks, siteClicks / siteRate}
+	all := site
+	for i, place := range b.places {
+		if b.ratios[place.Topic] == nil {
+			b.ratios[place.Topic] = pool.ratios(place.Topic)
+		}
+		b.eachCell(i, func(m int, c cell, exposure float64) {
+			b.sums[i].add(evidence{float64(c.clicks), exposure}, 1)
+			b.shownAt[m] = max(b.shownAt[m], c.shownAt)
+		})
+		all.add(b.sums[i], 1)
+	}
+	b.raw = all.clicks / all.expected
+	b.setFactors(b.root(), 1)
+
+	// A winner gets most of the traffic, so the level weighs candidates and not impressions.
+	totals := make([]evidence, len(pool.members))
+	for i := range b.places {
+		b.eachCell(i, func(m int, c cell, exposure float64) {
+			totals[m].add(evidence{float64(c.clicks), exposure * b.factors[i]}, 1)
+		})
+	}
+	level := site
+	for _, total := range totals {
+		level.add(total, total.weight(b.raw/candidateClicks))
+	}
+	b.level = level.clicks / level.expected
+	b.campaign = b.gather(b.root())
+	return b
+}
+
+func (p *Pool) ratios(topic ad.Topic) []float64 {
+	ratios := make([]float64, len(p.members))
+	for i := range p.members {
+		ratios[i] = math.Exp(p.members[i].logRatio(topic) - p.centre)
+	}
+	return ratios
+}
+
+// eachCell visits the members' cells in a place. Exposure is impressions times the click model's ratio.
+func (b *beliefs) eachCell(place int, visit func(member int, c cell, exposure float64)) {
+	ratios := b.ratios[b.places[place].Topic]
+	for _, c := range b.places[place].cells {
+		if m, ok := b.pool.index[c.candidate]; ok {
+			visit(m, c, float64(c.impressions)*ratios[m])
+		}
+	}
+}
+
+func (b *beliefs) root() node { return node{0, len(b.places), 0} }
+
+// step keeps only the part of a place that tells a node's children apart.
+func step(p ad.Place, depth int) ad.Place {
+	return [depths]ad.Place{{Segment: p.Segment}, {Topic: p.Topic}, {Article: p.Article}}[depth]
+}
+
+// variance is that of a step down. Traffic with no segment, topic or article speaks for the parent itself.
+func variance(p ad.Place, depth int) float64 {
+	if step(p, depth) == (ad.Place{}) {
+		return 0
+	}
+	return effectVariance[depth]
+}
+
+// childAt returns the child of n that starts at a place.
+func (b *beliefs) childAt(n node, from int) node {
+	child := node{from, from + 1, n.depth + 1}
+	for child.to < n.to && step(b.places[child.to].Place, n.depth) == step(b.places[from].Place, n.depth) {
+		child.to++
+	}
+	return child
+}
+
+// towards returns the child of n on the way to a place. It is empty if nothing was counted there.
+func (b *beliefs) towards(n node, place ad.Place) node {
+	for from := n.from; from < n.to; from++ {
+		if step(b.places[from].Place, n.depth) == step(place, n.depth) {
+			return b.childAt(n, from)
+		}
+	}
+	return node{depth: n.depth + 1}
+}
+
+// factor returns a node's click rate relative to the campaign's, shrunk towards its parent's.
+func (b *beliefs) factor(n node, parent float64) float64 {
+	e := evidence{factorClicks[n.depth-1], factorClicks[n.depth-1]}
+	for _, sum := range b.sums[n.from:n.to] {
+		e.add(evidence{sum.clicks, sum.expected * b.raw * parent}, 1)
+	}
+	return parent * e.clicks / e.expected
+}
+
+func (b *beliefs) setFactors(n node, factor float64) {
+	if n.depth == depths {
+		b.factors[n.from] = factor
+		return
+	}
+	for from := n.from; from < n.to; {
+		child := b.childAt(n, from)
+		b.setFactors(child, b.childFactor(n, child, factor))
+		from = child.to
+	}
+}
+
+func (b *beliefs) childFactor(n, child node, parent float64) float64 {
+	if child.to-child.from == n.to-n.from {
+		return parent // an only child has no evidence that its parent did not use
+	}
+	return b.factor(child, parent)
+}
+
+// gather returns, for each member, what the places under a node say of its effect at that node.
+func (b *beliefs) gather(n node) []evidence {
+	if n.depth < depths && n.to-n.from == 1 && variance(b.places[n.from].Place, n.depth) == 0 {
+		return b.gather(node{n.from, n.to, n.depth + 1})
+	}
+	gathered := make([]evidence, len(b.pool.members))
+	for from := n.from; from < n.to; {
+		if n.depth == depths {
+			b.eachCell(from, func(m int, c cell, exposure float64) {
+				gathered[m] = evidence{float64(c.clicks), exposure * b.factors[from] * b.level}
+			})
+			break
+		}
+		child, v := b.childAt(n, from), variance(b.places[from].Place, n.depth)
+		for m, e := range b.gather(child) {
+			gathered[m].add(e, e.weight(v))
+		}
+		from = child.to
+	}
+	return gathered
+}
+
+// A posterior is what is believed of the members in one place.
+type posterior struct {
+	level   float64    // the campaign's mean rate there
+	ratios  []float64  // the click model's
+	effects []evidence // each member's own effect
+	own     []evidence // the part of that which the place itself has shown
+}
+
+// at walks down to a place. At each step a member's belief takes in the other branches, and is then
+// loosened by how much the branch may differ. Each click enters once.
+func (b *beliefs) at(place ad.Place) posterior {
+	p := posterior{ratios: b.ratios[place.Topic], effects: make([]evidence, len(b.pool.members)), own: b.campaign}
+	if p.ratios == nil {
+		p.ratios = b.pool.ratios(place.Topic)
+	}
+	for m := range p.effects {
+		p.effects[m] = evidence{candidateClicks, candidateClicks}
+	}
+	n, factor := b.root(), 1.0
+	for depth := range depths {
+		child, v := b.towards(n, place), variance(place, depth)
+		factor = b.childFactor(n, child, factor)
+		within := p.own
+		if v > 0 || child.to-child.from < n.to-n.from {
+			within = b.gather(child)
+		}
+		for m := range p.effects {
+			e := &p.effects[m]
+			e.add(p.own[m], 1)
+			e.add(within[m], -within[m].weight(v))
+			loosen := 1 / (1 + v*e.clicks)
+			e.clicks, e.expected = e.clicks*loosen, e.expected*loosen
+		}
+		n, p.own = child, within
+	}
+	for m := range p.effects {
+		p.effects[m].add(p.own[m], 1)
+	}
+	p.level = min(b.level*factor, maxRate)
+	return p
+}

@@ -1,0 +1,217 @@
+// Package decide turns a request and an immutable snapshot of a campaign into a decision.
+// It does no I/O and reads no clock, so serving, replay and simulation share it.
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/adloop/adloop/bandit"
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/model"
+	"github.com/adloop/adloop/internal/text"
+	"github.com/adloop/adloop/internal/vec"
+)
+
+// MaxEdits is the most generated candidates, pending or approved, that a campaign has at once.
+const MaxEdits = 64
+
+// fitCosine is how close an article must be to the one that a candidate was written for.
+const fitCosine = 0.35
+
+// Models are the live versions of what the loops learned. A nil Quality or Clicks knows nothing.
+type Models struct {
+	Safety  *model.Safety
+	Quality *model.Quality
+	Clicks  *model.Clicks
+
+	SafetyVersion, QualityVersion, ClicksVersion int
+}
+
+// A Pool is a campaign's settings and candidates, with all that does not depend on clicks worked out.
+// It is immutable.
+type Pool struct {
+	Campaign *ad.Campaign
+	Screen   ad.Screen
+
+	rule        bandit.Rule
+	weights     ad.Weights
+	version     string
+	start, over time.Time
+	clicks      *model.Clicks
+
+	members []member // the anchors in the campaign's order, then the approved edits, oldest first
+	anchors int
+	pending []member
+	index   map[int32]int // from a candidate's number to its place in members
+	centre  float64       // mean log ratio of the members; only their differences count
+}
+
+type member struct {
+	*ad.Candidate
+	sketch    vec.Sketch
+	added     []uint32 // the terms that an edit adds to its anchor
+	prior     model.ClickPrior
+	ownPrior  float64 // the advertiser's ratio, which replaces the model's; 0 if none
+	quality   float64
+	duplicate bool
+}
+
+// Check completes a campaign and checks all of it, its policy included.
+func Check(c *ad.Campaign) error {
+	if err := c.Complete(); err != nil {
+		return err
+	}
+	rule, err := bandit.Parse(c.Policy)
+	if err != nil {
+		return ad.Errorf(ad.Invalid, "policy: %v", err)
+	}
+	c.Policy = rule.String()
+	return nil
+}
+
+// NewPool prepares a checked campaign and its numbered candidates, oldest first.
+func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, error) {
+	rule, ruleErr := bandit.Parse(c.Policy)
+	screen, screenErr := c.Safety.Screen()
+	start, over, flightErr := c.Flight()
+	if err := cmp.Or(ruleErr, screenErr, flightErr); err != nil {
+		return nil, fmt.Errorf("campaign %s: %w", c.ID, err)
+	}
+	w := c.ScoreWeights()
+	p := &Pool{
+		Campaign: c, Screen: screen, rule: rule, weights: w, start: start, over: over, clicks: models.Clicks,
+		version: fmt.Sprintf("%s k%d w%g/%g/%g/%g s%d q%d c%d", rule, *c.TopK, w.Performance, w.Quality, w.Novelty, w.Duplicate,
+			models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
+		index:   map[int32]int{},
+		members: make([]member, 0, len(candidates)),
+	}
+	for _, anchor := range c.Anchors {
+		i := slices.IndexFunc(candidates, func(c ad.Candidate) bool {
+			return c.Parent == 0 && c.AnchorID == anchor.ID && c.Status == ad.Approved
+		})
+		if i >= 0 {
+			p.add(&candidates[i], models).ownPrior = anchor.Prior
+		}
+	}
+	p.anchors = len(p.members)
+	for i := range candidates {
+		p.addEdit(&candidates[i], models)
+	}
+	p.markDuplicates()
+	for i := range p.members {
+		p.centre += p.members[i].logRatio(0) / float64(len(p.members))
+	}
+	return p, nil
+}
+
+func (p *Pool) add(c *ad.Candidate, models *Models) *member {
+	input := model.QualityInput{Text: c.Text, Brand: p.Campaign.Brand}
+	if c.Origin != nil {
+		input.Article = c.Origin.Title
+	}
+	p.index[c.Number] = len(p.members)
+	p.members = append(p.members, member{
+		Candidate: c,
+		sketch:    vec.NewSketch(text.Embed("", c.Text)),
+		prior:     models.Clicks.Prior(model.ClickCreative{ID: c.ID, Creative: c.Creative, Generated: c.Parent != 0}),
+		quality:   models.Quality.Predict(input),
+	})
+	return &p.members[len(p.members)-1]
+}
+
+// addEdit adds a generated candidate, unless its anchor is out of service.
+func (p *Pool) addEdit(c *ad.Candidate, models *Models) {
+	parent, ok := p.index[c.Parent]
+	if !ok || c.Origin == nil || p.Edits() == MaxEdits {
+		return
+	}
+	inAnchor := text.Terms(p.members[parent].Text)
+	added := slices.DeleteFunc(text.Terms(c.Text), func(t uint32) bool { return slices.Contains(inAnchor, t) })
+	switch c.Status {
+	case ad.Approved:
+		p.add(c, models).added = added
+	case ad.Pending:
+		p.pending = append(p.pending, member{Candidate: c, added: added})
+	}
+}
+
+func (p *Pool) markDuplicates() {
+	oldest := map[ad.Creative]*member{}
+	for i := range p.members {
+		m := &p.members[i]
+		look := ad.Creative{Text: cmp.Or(text.Normalise(m.Text), m.Text), ImageURL: m.ImageURL, Layout: m.Layout}
+		switch twin := oldest[look]; {
+		case twin == nil:
+			oldest[look] = m
+		case twin.Number < m.Number:
+			m.duplicate = true
+		default:
+			twin.duplicate, oldest[look] = true, m
+		}
+	}
+}
+
+// Version names the policy with all that it depends on but the counts.
+func (p *Pool) Version() string { return p.version }
+
+// DefaultAd returns the first anchor in service. Refuse says if there is none.
+func (p *Pool) DefaultAd() *ad.Candidate { return p.members[0].Candidate }
+
+// Edits returns the number of generated candidates, pending or approved.
+func (p *Pool) Edits() int { return len(p.members) - p.anchors + len(p.pending) }
+
+// Candidate returns the approved candidate with that number, or nil.
+func (p *Pool) Candidate(number int32) *ad.Candidate {
+	if i, ok := p.index[number]; ok {
+		return p.members[i].Candidate
+	}
+	return nil
+}
+
+// NearestAnchors returns the candidates of the anchors in service, the most similar to the article first.
+func (p *Pool) NearestAnchors(article *ad.Article) []*ad.Candidate {
+	anchors := slices.Clone(p.members[:p.anchors])
+	slices.SortStableFunc(anchors, func(a, b member) int {
+		return cmp.Compare(b.sketch.Cosine(&article.Sketch), a.sketch.Cosine(&article.Sketch))
+	})
+	nearest := make([]*ad.Candidate, len(anchors))
+	for i := range anchors {
+		nearest[i] = anchors[i].Candidate
+	}
+	return nearest
+}
+
+func (m *member) logRatio(topic ad.Topic) float64 {
+	if m.ownPrior > 0 {
+		return math.Log(m.ownPrior)
+	}
+	return m.prior.LogRatio(topic)
+}
+
+// fits reports whether an edit suits an article: it is about the words that the edit added,
+// or it is much like the article that the edit was written for.
+func (m *member) fits(article *ad.Article) bool {
+	mentioned := len(m.added) > 0
+	for _, term := range m.added {
+		mentioned = mentioned && slices.Contains(article.Terms[:], term)
+	}
+	return mentioned || m.Origin.Sketch.Cosine(&article.Sketch) >= fitCosine
+}
+
+// fitting returns a bit for each approved edit that may be shown on the article.
+func (p *Pool) fitting(article *ad.Article) uint64 {
+	if article == nil || article.State != ad.Read || *p.Campaign.Generate == 0 {
+		return 0
+	}
+	var edits uint64
+	for i := p.anchors; i < len(p.members); i++ {
+		if p.members[i].fits(article) {
+			edits |= 1 << (i - p.anchors)
+		}
+	}
+	return edits
+}

@@ -1,0 +1,138 @@
+package decide
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/adloop/adloop/bandit"
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// floor is the share of traffic that Thompson sampling spreads evenly, so that the log can judge nearby policies.
+const floor = 0.02
+
+// A context is everything about a request that its probabilities depend on.
+type context struct {
+	place       ad.Place
+	edits       uint64 // a bit for each edit that fits
+	features    string
+	defaultOnly bool
+}
+
+// A slate holds the probabilities of one context.
+type slate struct {
+	context
+	id            int64
+	members       []uint8
+	probabilities []float64
+	unlogged      atomic.Pointer[ad.Slate] // the full record, dropped once the log has it
+	reused        atomic.Bool
+}
+
+// slateIDs start from the time so that the log appends them, and at random so that servers differ.
+var slateIDs = func() *atomic.Int64 {
+	ids := new(atomic.Int64)
+	ids.Store(time.Now().Unix()<<30 | rand.Int64N(1<<30))
+	return ids
+}()
+
+func (s *Snapshot) slate(key context) *slate {
+	s.mu.RLock()
+	found := s.slates[key]
+	s.mu.RUnlock()
+	if found != nil {
+		if !found.reused.Load() {
+			found.reused.Store(true)
+		}
+		return found
+	}
+	made, record := s.rank(key)
+	made.id = slateIDs.Add(1)
+	record.ID = made.id
+	made.unlogged.Store(record)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.slates) >= s.maxSlates {
+		for evicted := range s.slates {
+			delete(s.slates, evicted)
+			break
+		}
+	}
+	s.slates[key] = made
+	return made
+}
+
+// warmSlates bounds the work of one refresh.
+const warmSlates = 16
+
+// Warm works out the probabilities that were in demand under the previous snapshot, so that
+// requests do not have to. Any other context costs its first request some microseconds.
+func (s *Snapshot) Warm(previous *Snapshot) {
+	var wanted []context
+	previous.mu.RLock()
+	for key, old := range previous.slates {
+		if old.reused.Load() && len(wanted) < warmSlates {
+			wanted = append(wanted, key)
+		}
+	}
+	previous.mu.RUnlock()
+	for _, key := range wanted {
+		s.slate(key)
+	}
+}
+
+// rank scores the candidates of a context and asks the policy for their probabilities.
+func (s *Snapshot) rank(key context) (*slate, *ad.Slate) {
+	made := &slate{context: key, members: s.eligible(key)}
+	belief := s.beliefs.at(key.place)
+	var features []string
+	if key.features != "" {
+		features = strings.Split(key.features, "\n")
+	}
+	record := &ad.Slate{PolicyVersion: s.version, Weights: s.weights, Level: belief.level, Entries: make([]ad.Entry, len(made.members))}
+	arms := make([]bandit.Arm, len(made.members))
+	for i, m := range made.members {
+		member, effect, prior := &s.members[m], belief.effects[m], belief.level*belief.ratios[m]
+		rate := prior * effect.clicks / effect.expected
+		if features != nil {
+			rate *= math.Exp(s.clicks.Affinity(&member.prior, features))
+		}
+		rate = min(rate, maxRate)
+		record.Entries[i] = ad.Entry{
+			Candidate: member.Number, Performance: rate, Evidence: effect.clicks,
+			Quality: member.quality, Novelty: s.novelty[m], Duplicate: member.duplicate,
+		}
+		arms[i] = bandit.Arm{
+			Alpha: effect.clicks, Beta: effect.clicks * (1 - rate) / rate,
+			Bonus: record.Bonus(record.Entries[i]), Pulls: math.Round(belief.own[m].expected / prior),
+		}
+	}
+	made.probabilities = make([]float64, len(arms))
+	s.rule.Probabilities(made.probabilities, arms, bandit.Options{
+		Scale: s.weights.Performance / belief.level, TopK: *s.Campaign.TopK, Floor: floor,
+	})
+	if len(arms) == 1 {
+		made.probabilities[0] = 1
+	}
+	for i, p := range made.probabilities {
+		record.Entries[i].Probability = p
+	}
+	return made, record
+}
+
+func (p *Pool) eligible(key context) []uint8 {
+	if key.defaultOnly {
+		return []uint8{0}
+	}
+	members := make([]uint8, 0, p.anchors)
+	for m := range p.members {
+		if m < p.anchors || key.edits>>(m-p.anchors)&1 == 1 {
+			members = append(members, uint8(m))
+		}
+	}
+	return members
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
+)
+
+const (
+	slateCache  = 100_000 // sets of probabilities that all campaigns together may cache
+	leastSlates = 128     // and that each may
+
+	// Impressions alone move probabilities little, and every move is logged. So they wait
+	// until they are this share of all, or this old.
+	idleShare = 0.02
+	idleAge   = 5 * time.Minute
+)
+
+// A campaign is the state that outlives its snapshots.
+type campaign struct {
+	id       string
+	site     *siteTotals
+	snapshot atomic.Pointer[decide.Snapshot]
+	served   atomic.Int64
+	editable atomic.Bool  // whether the writer can make candidates for it
+	wantedAt atomic.Int64 // when an article last could have used some, in Unix seconds
+	places   places
+
+	mu                  sync.Mutex // guards what follows, and the making of snapshots
+	pending             []ad.Count // totals that the snapshot does not have yet, one for each event
+	clicked             bool
+	pendingSince        time.Time
+	impressions, clicks float64 // in the snapshot
+}
+
+func newCampaign(id string, site *siteTotals) *campaign { return &campaign{id: id, site: site} }
+
+// siteTotals sums the counts of all campaigns.
+type siteTotals struct{ impressions, clicks atomic.Int64 }
+
+// siteRate takes note of the campaign's new counts, and returns the site's click rate with them.
+func (c *campaign) siteRate(counts decide.Counts) float64 {
+	impressions, clicks := counts.Totals()
+	siteImpressions := c.site.impressions.Add(int64(impressions - c.impressions))
+	siteClicks := c.site.clicks.Add(int64(clicks - c.clicks))
+	c.impressions, c.clicks = impressions, clicks
+	return decide.SiteRate(float64(siteImpressions), float64(siteClicks))
+}
+
+// install replaces the snapshot with one made from the store.
+func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlates int, editable bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts := decide.Counts{}.With(record.Counts)
+	if old := c.snapshot.Load(); old != nil {
+		counts = counts.With(old.Counts.Since(counts.Latest())) // events may have come in since the record was read
+	}
+	c.places.reset(counts)
+	c.editable.Store(editable)
+	if served := c.served.Load(); served < record.Served {
+		c.served.Add(record.Served - served)
+	}
+	c.snapshot.Store(decide.NewSnapshot(pool, counts, c.siteRate(counts), maxSlates))
+}
+
+// takeImpression counts an ad against the cap, and reports whether there was room for it.
+func (c *campaign) takeImpression(limit int64) bool {
+	for {
+		served := c.served.Load()
+		if limit > 0 && served >= limit {
+			return false
+		}
+		if c.served.CompareAndSwap(served, served+1) {
+			return true
+		}
+	}
+}
+
+// observe takes note of an accepted event.
+func (c *campaign) observe(event ad.EventType, receipt *ad.Receipt, now time.Time) {
+	if receipt.Shown && receipt.Article != 0 && receipt.Count.Place.Article == 0 {
+		c.places.shown(receipt.Article)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.pending) == 0 {
+		c.pendingSince = now
+	}
+	c.pending, c.clicked = append(c.pending, receipt.Count), c.clicked || event == ad.Click
+}
+
+// refresh makes the next snapshot if enough events wait for it. On a tick of the clock, fewer are enough.
+func (c *campaign) refresh(now time.Time, tick bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	waiting := len(c.pending)
+	worthATick := c.clicked || float64(waiting) >= idleShare*c.impressions || now.Sub(c.pendingSince) >= idleAge
+	if due := waiting >= decide.RefreshEvents || tick && waiting > 0 && worthATick; !due {
+		return
+	}
+	old := c.snapshot.Load()
+	counts := old.Counts.With(c.pending)
+	next := old.Next(counts, c.siteRate(counts))
+	next.Warm(old)
+	c.snapshot.Store(next)
+	c.pending, c.clicked = nil, false
+}

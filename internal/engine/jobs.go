@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+const (
+	jobBatch      = 64
+	rescreenBatch = 16
+	fetchAttempts = 5 // the waits between them double from a second
+	fetchers      = 8
+)
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Work does all jobs that are due, one after the other. It is for a caller that keeps its own clock in place of Run.
+func (e *Engine) Work(ctx context.Context) error {
+	for {
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), true, 1)
+		if err != nil {
+			return err
+		}
+		if len(jobs) == 0 {
+			return e.workLocally(ctx)
+		}
+		if err := e.fetch(ctx, jobs[0]); err != nil {
+			return err
+		}
+	}
+}
+
+// workLocally does the jobs that need no other machine, until there are none.
+func (e *Engine) workLocally(ctx context.Context) error {
+	for {
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), false, jobBatch)
+		if err != nil {
+			return err
+		}
+		stale := e.articles.takeStale(rescreenBatch)
+		if len(jobs)+len(stale) == 0 {
+			return nil
+		}
+		var reads []ad.Job
+		var updates []ArticleUpdate
+		errs := []error{e.rescreen(ctx, stale)}
+		for _, job := range jobs {
+			if job.CampaignID != "" {
+				errs = append(errs, e.write(ctx, job))
+			} else {
+				reads, updates = append(reads, job), append(updates, e.reader().Supplied(addressOf(job), *job.Page, nil))
+			}
+		}
+		if err := errors.Join(append(errs, e.finishReading(ctx, reads, updates))...); err != nil {
+			return err
+		}
+	}
+}
+
+func addressOf(job ad.Job) ad.Address { return ad.Address{ID: job.Article, URL: job.URL} }
+
+func (e *Engine) finishReading(ctx context.Context, jobs []ad.Job, updates []ArticleUpdate) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	if err := e.store.FinishReading(ctx, jobs, updates); err != nil {
+		return err
+	}
+	defer e.reads.forget(jobs)
+	return e.Sync(ctx)
+}
+
+// rescreen gives articles the verdict of the live safety model.
+func (e *Engine) rescreen(ctx context.Context, ids []ad.ArticleID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	reader := e.reader()
+	err := e.store.UpdateArticles(ctx, ids, func(stored *ad.Document) *ad.Document {
+		if stored == nil || stored.SafetyVersion == int32(reader.version) {
+			return nil
+		}
+		return reader.screen(stored)
+	})
+	if err != nil {
+		e.articles.markStale(int32(reader.version))
+		return err
+	}
+	return e.Sync(ctx)
+}
+
+// fetch reads an article from its site, or puts the job off if the site may answer later.
+func (e *Engine) fetch(ctx context.Context, job ad.Job) error {
+	page, failure := e.fetchPage(ctx, job.URL)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if job.Attempts++; ad.CodeOf(failure) == ad.Unavailable && job.Attempts < fetchAttempts {
+		job.Due = e.options.Now().Add(time.Second << (job.Attempts - 1))
+		return e.store.PostponeJob(ctx, job)
+	}
+	if failure != nil && ad.CodeOf(failure) != ad.Forbidden {
+		e.options.Log.Warn("an article could not be read", "url", job.URL, "error", failure)
+	}
+	defer signal(e.localWork) // candidates may wait to be written for it
+	return e.finishReading(ctx, []ad.Job{job}, []ArticleUpdate{e.reader().fetched(addressOf(job), page, failure)})
+}
+
+// fetchPage turns a panic into a failure: the job is durable, so a page that crashed the server would do so on every start.
+func (e *Engine) fetchPage(ctx context.Context, url string) (page ad.Page, err error) {
+	if e.fetcher == nil {
+		return page, ad.Errorf(ad.Forbidden, "fetching is off")
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("extracting its text failed: %v", cause)
+		}
+	}()
+	return e.fetcher.Fetch(ctx, url)
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
+)
+
+// Limits for each campaign. Traffic beyond them is counted with no segment, or under the article's topic.
+const (
+	maxSegments     = 1000
+	maxOwnArticles  = 500
+	watchedArticles = 1024
+	ownArticleAfter = 100 // impressions
+)
+
+// places decides under which place a campaign counts a decision. Most articles get too few views to
+// learn from, so only one that has shown real traffic gets counts of its own.
+type places struct {
+	mu       sync.RWMutex
+	segments map[string]bool
+	articles map[ad.ArticleID]bool
+	watched  map[ad.ArticleID]int32
+}
+
+func (p *places) reset(counts decide.Counts) {
+	segments, articles := map[string]bool{"": true}, map[ad.ArticleID]bool{0: true}
+	for place := range counts.Places {
+		segments[place.Segment], articles[place.Article] = true, true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.segments, p.articles = segments, articles
+}
+
+func (p *places) of(segment string, article *ad.Article) (place ad.Place) {
+	p.mu.RLock()
+	known, room := p.segments[segment], len(p.segments) <= maxSegments
+	if article != nil {
+		if place.Topic = article.Topic; p.articles[article.ID] {
+			place.Article = article.ID
+		}
+	}
+	p.mu.RUnlock()
+	if !known && room {
+		p.mu.Lock()
+		p.segments[strings.Clone(segment)] = true
+		p.mu.Unlock()
+	}
+	if known || room {
+		place.Segment = segment
+	}
+	return place
+}
+
+// shown finds the heavy hitters among the articles in bounded memory, as Misra and Gries do.
+func (p *places) shown(article ad.ArticleID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.watched == nil {
+		p.watched = map[ad.ArticleID]int32{}
+	}
+	p.watched[article]++
+	if p.watched[article] >= ownArticleAfter && len(p.articles) <= maxOwnArticles {
+		p.articles[article] = true
+		delete(p.watched, article)
+	}
+	if len(p.watched) > watchedArticles {
+		for id := range p.watched {
+			if p.watched[id]--; p.watched[id] == 0 {
+				delete(p.watched, id)
+			}
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// A Report tells of delivery and results, of one campaign or of all.
+type Report struct {
+	CampaignID string `json:"campaign_id,omitempty"`
+	Decisions  int64  `json:"decisions" doc:"Ads handed out."`
+	ad.Tally
+	ClickRate     float64              `json:"click_rate"`
+	Reasons       map[string]int64     `json:"reasons" doc:"Decisions by reason."`
+	NoAd          map[string]int64     `json:"no_ad" doc:"Requests that got no ad, by reason."`
+	IgnoredEvents map[string]int64     `json:"ignored_events" doc:"Calls to event URLs that were not a reader's, by reason."`
+	Blocking      Blocking             `json:"blocking"`
+	Holdout       HoldoutResult        `json:"holdout"`
+	Candidates    []ad.CandidateResult `json:"candidates"`
+}
+
+// Blocking is what keeping away from unsafe articles has cost.
+type Blocking struct {
+	Requests    int64               `json:"requests"`
+	Share       float64             `json:"share" doc:"Of the requests that would otherwise have had an ad."`
+	Impressions int64               `json:"lost_impressions" doc:"The blocked requests times the share of decisions that are shown."`
+	Categories  map[string]int64    `json:"categories"`
+	Articles    []ad.BlockedArticle `json:"articles" doc:"Those that cost most."`
+}
+
+// NewReport sums up stored results.
+func NewReport(campaignID string, results ad.Results) Report {
+	r := Report{
+		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
+		Candidates: results.Candidates, Holdout: judgeHoldout(results.Totals),
+	}
+	for _, t := range results.Totals {
+		switch {
+		case t.Reason.IsDecision():
+			r.Decisions += t.Requests
+			r.Reasons[string(t.Reason)] += t.Requests
+			r.Add(t.Tally)
+		case t.Reason.IsIgnoredEvent():
+			r.IgnoredEvents[string(t.Reason)] += t.Requests
+		default:
+			r.NoAd[string(t.Reason)] += t.Requests
+		}
+	}
+	r.ClickRate = r.Rate()
+	blocked, shown := r.NoAd[string(ad.UnsafeArticle)], 1.0
+	if r.Impressions > 0 {
+		shown = float64(r.Impressions) / float64(r.Decisions)
+	}
+	r.Blocking = Blocking{
+		Requests: blocked, Share: float64(blocked) / float64(max(blocked+r.Decisions-r.Reasons[string(ad.Imported)], 1)),
+		Impressions: int64(math.Round(float64(blocked) * shown)), Categories: results.BlockedByCategory, Articles: results.BlockedArticles,
+	}
+	return r
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"hash/maphash"
+	"sync/atomic"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+const reviewPeriod = 24 * time.Hour
+
+// A reviewBudget shares out the reviewers' time.
+type reviewBudget struct {
+	used atomic.Pointer[reviewsUsed]
+	// considered remembers, roughly, which campaigns have thought about which articles this hour.
+	considered [1 << 14]atomic.Uint64
+}
+
+// reviewsUsed is what has gone to review in the last period. It is immutable.
+type reviewsUsed struct {
+	byCampaign map[string]int
+	left       int
+	share      int // the most that one campaign may have
+}
+
+func (e *Engine) countReviews(ctx context.Context) error {
+	since := e.options.Now().Add(-reviewPeriod)
+	byCampaign, err := e.store.QueuedSince(ctx, since)
+	if err != nil {
+		return err
+	}
+	used, wanting := &reviewsUsed{byCampaign: byCampaign, left: e.options.ReviewsPerDay}, 0
+	for _, n := range byCampaign {
+		used.left -= n
+	}
+	for _, c := range *e.campaigns.Load() {
+		if c.wantedAt.Load() > since.Unix() {
+			wanting++
+		}
+	}
+	used.share = divideUp(e.options.ReviewsPerDay, max(wanting, 1))
+	e.reviews.used.Store(used)
+	return nil
+}
+
+func divideUp(a, b int) int { return (a + b - 1) / b }
+
+// allowance returns how many of one article's drafts a campaign may send to review.
+// A fifth of what is left keeps the first articles of a day from taking it all.
+func (b *reviewBudget) allowance(campaignID string) int {
+	used := b.used.Load()
+	return max(min(divideUp(used.left, 5), used.share-used.byCampaign[campaignID]), 0)
+}
+
+var consideredSeed = maphash.MakeSeed()
+
+// wantsDrafts reports whether a request should queue a job to write for its article. It says so once an hour at most.
+func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bool {
+	if article.State != ad.Read && article.State != ad.Unread {
+		return false
+	}
+	_, trusted := e.models.Load().Quality.Threshold()
+	open := trusted || e.reviews.allowance(c.id) > 0
+	type thought struct {
+		campaign      *campaign
+		article       ad.ArticleID
+		digest, hour  int64
+		budgetWasOpen bool
+	}
+	mark := maphash.Comparable(consideredSeed, thought{c, article.ID, article.Digest, now.Unix() / 3600, open})
+	if e.reviews.considered[mark%uint64(len(e.reviews.considered))].Swap(mark) == mark {
+		return false
+	}
+	if article.State == ad.Unread {
+		if _, queued := e.reads.find(article.ID); !queued {
+			return false
+		}
+	} else if !c.snapshot.Load().NeedsDrafts(article) {
+		return false
+	}
+	c.wantedAt.Store(now.Unix())
+	return open
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/learn"
+)
+
+// A Store is what an Engine needs of a database.
+type Store interface {
+	Log
+	Settings
+	Articles
+	Jobs
+	Candidates
+	learn.Store
+}
+
+// A Log takes decisions and events.
+type Log interface {
+	Commit(*ad.Batch) ([]ad.Receipt, error)
+	Probe(context.Context) error
+	FoldArticles(ctx context.Context, campaignID string, idleSince time.Time) error
+}
+
+// Settings are what people have configured, and the feed of changes to it.
+type Settings interface {
+	Changes(ctx context.Context, after int64) ([]ad.Change, error)
+	Keys(context.Context) ([]ad.Key, error)
+	Sites(context.Context) ([]string, error)
+	UserSegments(ctx context.Context, visit func(user, segment string)) error
+	CampaignRecord(ctx context.Context, id string) (ad.CampaignRecord, error)
+}
+
+// An ArticleUpdate turns what is stored of an article, or nil, into what is to be stored, or nil for no change.
+type ArticleUpdate = func(stored *ad.Document) *ad.Document
+
+// Articles are those that have been read.
+type Articles interface {
+	Articles(ctx context.Context, after int64, visit func(*ad.Article)) (last int64, err error)
+	Document(context.Context, ad.ArticleID) (*ad.Document, error)
+	UpdateArticles(context.Context, []ad.ArticleID, ArticleUpdate) error
+	ForgetUnreadable(ctx context.Context, before int64) error
+	Topics(ctx context.Context, embedder string) ([]ad.TopicCentre, error)
+}
+
+// Jobs is the durable queue.
+type Jobs interface {
+	DueJobs(ctx context.Context, now time.Time, fetches bool, limit int) ([]ad.Job, error)
+	PostponeJob(context.Context, ad.Job) error
+	FinishReading(context.Context, []ad.Job, []ArticleUpdate) error
+	FinishWriting(context.Context, ad.Job, []ad.Candidate) error
+}
+
+// Candidates are the campaigns' pools.
+type Candidates interface {
+	Texts(ctx context.Context, campaignID string) ([]string, error)
+	QueuedSince(context.Context, time.Time) (map[string]int, error)
+	Withdraw(context.Context, []ad.Candidate) error
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/learn"
+)
+
+// Sync loads whatever has changed in the store, by this process or another.
+func (e *Engine) Sync(ctx context.Context) error { return e.sync(context.WithoutCancel(ctx), false) }
+
+func (e *Engine) sync(ctx context.Context, first bool) error {
+	e.syncing.Lock()
+	defer e.syncing.Unlock()
+	changes, err := e.store.Changes(ctx, e.serial)
+	if err != nil {
+		return err
+	}
+	changed, campaigns := map[ad.ChangeKind]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if changed[c.Kind] = true; c.Kind == ad.CampaignChanged {
+			campaigns[c.Key] = true
+		}
+	}
+	// One part that cannot be loaded must not hold back a revocation or a rejection.
+	var errs []error
+	for kind, load := range map[ad.ChangeKind]func(context.Context) error{
+		ad.AccessChanged: e.loadAccess, ad.ModelsChanged: e.loadModels, ad.SegmentsChanged: e.loadSegments,
+		ad.TopicsChanged: func(ctx context.Context) error { return e.topics.load(ctx, e.store) },
+	} {
+		if first || changed[kind] {
+			errs = append(errs, load(ctx))
+		}
+	}
+	if first && errors.Join(errs...) != nil {
+		return errors.Join(errs...)
+	}
+	if changed[ad.ModelsChanged] {
+		for id := range *e.campaigns.Load() {
+			campaigns[id] = true
+		}
+	}
+	errs = append(errs, e.loadCampaigns(ctx, slices.Sorted(maps.Keys(campaigns))), e.loadArticles(ctx))
+	if err = errors.Join(errs...); err == nil && len(changes) > 0 {
+		e.serial = changes[len(changes)-1].Serial
+	}
+	return err
+}
+
+func (e *Engine) loadArticles(ctx context.Context) (err error) {
+	version := int32(e.models.Load().SafetyVersion)
+	e.revision, err = e.store.Articles(ctx, e.revision, func(a *ad.Article) { e.articles.put(a, version) })
+	return err
+}
+
+func (e *Engine) loadModels(ctx context.Context) error {
+	var m decide.Models
+	err := errors.Join(
+		loadModel(ctx, e.store, ad.SafetyLoop, learn.Safety, &m.Safety, &m.SafetyVersion),
+		loadModel(ctx, e.store, ad.QualityLoop, learn.Quality, &m.Quality, &m.QualityVersion),
+		loadModel(ctx, e.store, ad.ClicksLoop, learn.Clicks, &m.Clicks, &m.ClicksVersion),
+	)
+	if err != nil {
+		return err
+	}
+	if old := e.models.Swap(&m); old != nil && old.SafetyVersion != m.SafetyVersion {
+		e.articles.markStale(int32(m.SafetyVersion))
+		signal(e.localWork)
+	}
+	return nil
+}
+
+// A ModelSource has the live version of each loop's model.
+type ModelSource interface {
+	LiveModel(context.Context, ad.Loop) (ad.Model, error)
+}
+
+func loadModel[M any](ctx context.Context, from ModelSource, loop ad.Loop, parse func(ad.Model) (*M, error), into **M, version *int) error {
+	live, err := from.LiveModel(ctx, loop)
+	if err == nil {
+		*version = live.Version
+		*into, err = parse(live)
+	}
+	return err
+}
+
+// loadCampaigns reads campaigns afresh, on all cores.
+func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	all := *e.campaigns.Load()
+	slates := max(slateCache/(len(all)+len(ids)), leastSlates)
+	loaded := make([]*campaign, len(ids))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, id := range ids {
+		group.Go(func() error {
+			record, err := e.store.CampaignRecord(ctx, id)
+			if ad.CodeOf(err) == ad.NotFound {
+				return nil // it is known only from imported decisions
+			} else if err != nil {
+				return err
+			}
+			models := e.models.Load()
+			e.regate(ctx, &record, models)
+			pool, err := decide.NewPool(record.Campaign, record.Candidates, models)
+			if err != nil {
+				return err
+			}
+			loaded[i] = cmp.Or(all[id], newCampaign(id, &e.site))
+			loaded[i].install(pool, record, slates, e.canEdit(record.Campaign))
+			return nil
+		})
+	}
+	err := group.Wait()
+	if loaded = slices.DeleteFunc(loaded, func(c *campaign) bool { return c == nil || all[c.id] != nil }); len(loaded) > 0 {
+		all = maps.Clone(all)
+		for _, c := range loaded {
+			all[c.id] = c
+		}
+		e.campaigns.Store(&all)
+	}
+	return err
+}
+
+// campaign finds a campaign, which another process may have stored a moment ago.
+func (e *Engine) campaign(ctx context.Context, id string) (*campaign, error) {
+	c := (*e.campaigns.Load())[id]
+	if c == nil && e.Sync(ctx) == nil {
+		c = (*e.campaigns.Load())[id]
+	}
+	if c == nil {
+		return nil, ad.NoCampaign(id)
+	}
+	return c, nil
+}
+
+// Destination returns where a campaign's clicks lead.
+func (e *Engine) Destination(ctx context.Context, campaignID string) (string, error) {
+	c, err := e.campaign(ctx, campaignID)
+	if err != nil {
+		return "", err
+	}
+	return c.snapshot.Load().Campaign.Destination, nil
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/creative"
+	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/model"
+	"github.com/adloop/adloop/internal/text"
+)
+
+// passedAtOnce is how many of one article's drafts may go live without review.
+const passedAtOnce = 3
+
+func (e *Engine) canEdit(c *ad.Campaign) bool {
+	return *c.Generate > 0 && slices.ContainsFunc(c.Anchors, e.options.Writer.CanEdit)
+}
+
+func gateFor(c *ad.Campaign, screen ad.Screen, models *decide.Models) creative.Gate {
+	return creative.Gate{
+		Rules:  creative.Rules{Brand: c.Brand, Brief: c.Brief, Avoid: c.Avoid},
+		Screen: screen, Safety: models.Safety, Quality: models.Quality,
+	}
+}
+
+// write does a job that writes candidates, if the campaign still needs them for the article.
+func (e *Engine) write(ctx context.Context, job ad.Job) error {
+	if err := errors.Join(e.Sync(ctx), e.countReviews(ctx)); err != nil {
+		return err
+	}
+	document, err := e.store.Document(ctx, job.Article)
+	if err != nil {
+		return err
+	}
+	var edits []ad.Candidate
+	if c := (*e.campaigns.Load())[job.CampaignID]; c != nil && document != nil {
+		snapshot := c.snapshot.Load()
+		if reason, _ := snapshot.Refuse(&document.Article, e.options.Now()); reason == "" && snapshot.NeedsDrafts(&document.Article) {
+			if edits, err = e.draft(ctx, snapshot.Pool, document); err != nil {
+				return err
+			}
+		}
+	}
+	if err := e.store.FinishWriting(ctx, job, edits); err != nil || len(edits) == 0 {
+		return err
+	}
+	return errors.Join(e.Sync(ctx), e.countReviews(ctx))
+}
+
+// draft has the writer edit the anchors nearest to an article, and returns the drafts worth keeping.
+func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Document) ([]ad.Candidate, error) {
+	campaign, models := pool.Campaign, e.models.Load()
+	texts, err := e.store.Texts(ctx, campaign.ID)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]bool{}
+	for _, t := range texts {
+		known[text.Normalise(t)] = true
+	}
+	brief := creative.Brief{
+		Brand: campaign.Brand, Brief: campaign.Brief, Avoid: campaign.Avoid, Article: article.Page,
+		Safe: func(phrase string) bool {
+			return !pool.Screen.Judge(models.Safety.Risk(ad.Page{Title: phrase})).Blocked
+		},
+		Known: func(t string) bool { return known[text.Normalise(t)] },
+	}
+	parents := map[string]int32{}
+	for _, c := range pool.NearestAnchors(&article.Article) {
+		anchor, _ := campaign.Anchor(c.AnchorID)
+		brief.Anchors, parents[anchor.ID] = append(brief.Anchors, anchor), c.Number
+	}
+	drafts, err := e.options.Writer.Write(ctx, brief, *campaign.Generate)
+	if err != nil {
+		return nil, err
+	}
+
+	gate, weights := gateFor(campaign, pool.Screen, models), campaign.ScoreWeights()
+	origin := &ad.Origin{URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch}
+	judged := make([]judgedDraft, len(drafts))
+	for i, d := range drafts {
+		c := ad.Candidate{
+			ID: ad.CandidateID(campaign.ID, d.Creative, 0), CampaignID: campaign.ID, AnchorID: d.Anchor.ID, Parent: parents[d.Anchor.ID],
+			Creative: d.Creative, CreatedAt: e.options.Now(), Origin: origin,
+		}
+		ruling := gate.Judge(d, origin.Title)
+		c.Status, c.Reason = statusOf[ruling.Outcome], ruling.Reason
+		prior := models.Clicks.Prior(model.ClickCreative{ID: c.ID, Creative: c.Creative, Generated: true})
+		judged[i] = judgedDraft{c, weights.Performance*math.Exp(prior.LogRatio(article.Topic)) + weights.Quality*ruling.Quality}
+	}
+	return keepBest(judged, e.reviews.allowance(campaign.ID), decide.MaxEdits-pool.Edits()), nil
+}
+
+var statusOf = map[creative.Outcome]ad.Status{creative.Block: ad.Blocked, creative.Hold: ad.Pending, creative.Pass: ad.Approved}
+
+type judgedDraft struct {
+	ad.Candidate
+	promise float64
+}
+
+// keepBest returns the blocked drafts, for the record, and the most promising others that the reviewers and the pool have room for.
+func keepBest(drafts []judgedDraft, reviews, room int) (kept []ad.Candidate) {
+	slices.SortStableFunc(drafts, func(a, b judgedDraft) int { return cmp.Compare(b.promise, a.promise) })
+	left := map[ad.Status]int{ad.Pending: reviews, ad.Approved: passedAtOnce}
+	for _, d := range drafts {
+		switch {
+		case d.Status == ad.Blocked:
+			d.Reason = ad.BlockedDraft + d.Reason
+		case left[d.Status] > 0 && room > 0:
+			left[d.Status]--
+			room--
+		default:
+			continue
+		}
+		kept = append(kept, d.Candidate)
+	}
+	return kept
+}
+
+// regate takes out of service the edits that the campaign's rules or the live models no longer let through.
+func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *decide.Models) {
+	screen, _ := record.Campaign.Safety.Screen() // a stored campaign has been checked
+	gate := gateFor(record.Campaign, screen, models)
+	var withdrawn []ad.Candidate
+	for i := range record.Candidates {
+		c := &record.Candidates[i]
+		anchor, ok := record.Campaign.Anchor(c.AnchorID)
+		if c.Origin == nil || !ok {
+			continue
+		}
+		ruling := gate.Judge(creative.Draft{Anchor: anchor, Creative: c.Creative}, c.Origin.Title)
+		if ruling.Outcome == creative.Block || ruling.Outcome == creative.Hold && c.Status == ad.Approved && !c.Reviewed {
+			c.Status, c.Reason = statusOf[ruling.Outcome], ruling.Reason
+			withdrawn = append(withdrawn, *c)
+		}
+	}
+	if len(withdrawn) > 0 {
+		if err := e.store.Withdraw(ctx, withdrawn); err != nil { // they are out of this server's pool all the same
+			e.options.Log.Error("recording withdrawn candidates failed", "error", err)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package learn runs the loops that retrain adloop's models. A new version goes live
+// only if it beats the live one on data that neither was fitted to.
+package learn
+
+import (
+	"context"
+	"encoding"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/model"
+)
+
+// A Store holds what the loops learn from and what they have learned.
+type Store interface {
+	SafetyLabels(context.Context) ([]ad.SafetyLabel, error)
+	Feedback(context.Context) ([]ad.Feedback, error)
+	Exposures(ctx context.Context, before time.Time, limit int) ([]ad.Exposure, error)
+	LatestData(context.Context, ad.Loop) (int64, error)
+	RewardWindow(context.Context) (time.Duration, error)
+
+	LiveModel(context.Context, ad.Loop) (ad.Model, error)
+	Runs(ctx context.Context, loop ad.Loop, limit int) ([]ad.Run, error)
+	SaveRun(ctx context.Context, run *ad.Run, trained *ad.Model, beaten int) error
+}
+
+// A Learner runs loops on a store.
+type Learner struct {
+	Store Store
+	Seed  uint64
+	Now   func() time.Time
+}
+
+// An attempt is what a loop makes of its data.
+type attempt struct {
+	ad.Run
+	trained  encoding.BinaryMarshaler // nil if the data did not suffice
+	fittedTo int64
+}
+
+// skip ends an attempt that has too little to train or to test on.
+func (a *attempt) skip(format string, args ...any) error {
+	a.Reason = fmt.Sprintf(format, args...)
+	return nil
+}
+
+// Run trains a challenger, tests it, and records the outcome.
+func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
+	a := attempt{Run: ad.Run{Loop: loop, At: l.Now().UTC().Truncate(time.Millisecond), Metrics: map[string]float64{}}}
+	live, err := l.Store.LiveModel(ctx, loop)
+	if err != nil {
+		return a.Run, err
+	}
+	try := map[ad.Loop]func(context.Context, ad.Model, *attempt) error{
+		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks,
+	}[loop]
+	if err := try(ctx, live, &a); ad.CodeOf(err) == ad.Invalid {
+		a.trained, a.Promoted, a.Reason = nil, false, err.Error()
+	} else if err != nil {
+		return a.Run, fmt.Errorf("%s loop: %w", loop, err)
+	}
+	for name, value := range a.Metrics {
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			delete(a.Metrics, name)
+		}
+	}
+	var trained *ad.Model
+	if a.trained != nil {
+		trained = &ad.Model{FittedTo: a.fittedTo}
+		if trained.Artifact, err = a.trained.MarshalBinary(); err != nil {
+			return a.Run, err
+		}
+	}
+	err = l.Store.SaveRun(ctx, &a.Run, trained, live.Version)
+	return a.Run, err
+}
+
+// Import stores a model file as its loop's next version, which does not go live, and returns the record of that.
+func (l Learner) Import(ctx context.Context, loop ad.Loop, artifact []byte) (ad.Run, error) {
+	run := ad.Run{Loop: loop, At: l.Now().UTC().Truncate(time.Millisecond), Reason: "imported from a file", Metrics: map[string]float64{}}
+	// It may have been fitted to anything here, so only later data can judge it.
+	latest, err := l.Store.LatestData(ctx, loop)
+	if err != nil {
+		return run, err
+	}
+	err = l.Store.SaveRun(ctx, &run, &ad.Model{FittedTo: latest, Artifact: artifact}, 0)
+	return run, err
+}
+
+// Safety loads a version of the safety model.
+func Safety(m ad.Model) (*model.Safety, error) {
+	if m.Version == 0 {
+		return model.BuiltinSafety(), nil
+	}
+	return load(m, model.LoadSafety)
+}
+
+// Quality loads a version of the quality model. Version 0 is nil, which knows nothing.
+func Quality(m ad.Model) (*model.Quality, error) { return load(m, model.LoadQuality) }
+
+// Clicks loads a version of the click model. Version 0 is nil, which knows nothing.
+func Clicks(m ad.Model) (*model.Clicks, error) { return load(m, model.LoadClicks) }
+
+func load[M any](m ad.Model, read func([]byte) (*M, error)) (*M, error) {
+	if m.Version == 0 {
+		return nil, nil
+	}
+	loaded, err := read(m.Artifact)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %v; adloop models rollback %s returns to the version before", m.Loop.FileName(m.Version), err, m.Loop)
+	}
+	return loaded, nil
+}

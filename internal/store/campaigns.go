@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// PutCampaign stores a checked campaign, and makes its anchors candidates.
+func (s *Store) PutCampaign(ctx context.Context, c *ad.Campaign, now time.Time) error {
+	return s.write(ctx, func(q *session) { q.putCampaign(c, now) })
+}
+
+// putCampaign reports whether it changed anything.
+func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
+	settings, err := json.Marshal(c)
+	q.fail(err)
+	if !q.exec(`INSERT INTO campaigns VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET brand = excluded.brand, settings = excluded.settings
+		WHERE coalesce(campaigns.settings, '') <> excluded.settings`, c.ID, c.Brand, string(settings)) {
+		return false
+	}
+	stored := q.candidates(`campaign_id = $1 AND (parent = 0 OR status IN ('pending', 'approved'))`, c.ID)
+	kept := map[int32]bool{}
+	for _, anchor := range c.AnchorCandidates() {
+		anchor.CreatedAt = now
+		number := q.putAnchor(&anchor)
+		kept[number] = true
+		q.exec(`UPDATE candidates SET anchor_id = $3 WHERE campaign_id = $1 AND parent = $2 AND anchor_id <> $3`, c.ID, number, anchor.AnchorID)
+	}
+	for _, old := range stored {
+		if !kept[old.Number] && !kept[old.Parent] {
+			q.withdraw(&old, ad.Retired, "its anchor was changed or removed")
+		}
+	}
+	q.changed(ad.CampaignChanged, c.ID)
+	return true
+}
+
+// putAnchor returns an anchor's number. A text that the campaign had before keeps its counts, and its rejection.
+func (q *session) putAnchor(anchor *ad.Candidate) (number int32) {
+	if q.query(`UPDATE candidates SET anchor_id = $4, parent = 0, cta = $5, image_url = $6, layout = $7,
+			status = CASE status WHEN 'rejected' THEN status ELSE 'approved' END,
+			reason = CASE status WHEN 'rejected' THEN reason ELSE '' END
+		WHERE campaign_id = $1 AND id = $2 AND text = $3 RETURNING number`,
+		anchor.CampaignID, anchor.ID, anchor.Text, anchor.AnchorID, anchor.CTA, anchor.ImageURL, anchor.Layout).first(&number) {
+		return number
+	}
+	return q.addCandidate(anchor)
+}
+
+// Campaigns lists the campaigns that can be served, in the order of their ids.
+func (s *Store) Campaigns(ctx context.Context) (campaigns []*ad.Campaign, err error) {
+	err = s.read(ctx, func(q *session) { campaigns = q.campaigns(`TRUE`) })
+	return campaigns, err
+}
+
+// Campaign returns a campaign's settings.
+func (s *Store) Campaign(ctx context.Context, id string) (c *ad.Campaign, err error) {
+	err = s.read(ctx, func(q *session) { c = q.campaign(id) })
+	return c, err
+}
+
+func (q *session) campaign(id string) *ad.Campaign {
+	found := q.campaigns(`id = $1`, id)
+	if len(found) == 0 {
+		q.fail(ad.NoCampaign(id))
+		return nil
+	}
+	return found[0]
+}
+
+func (q *session) campaigns(where string, args ...any) []*ad.Campaign {
+	campaigns := []*ad.Campaign{}
+	var settings []byte
+	for range q.query(`SELECT settings FROM campaigns WHERE settings IS NOT NULL AND `+where+` ORDER BY id`, args...).each(&settings) {
+		c := new(ad.Campaign)
+		q.fail(json.Unmarshal(settings, c))
+		campaigns = append(campaigns, c)
+	}
+	return campaigns
+}
+
+// CampaignRecord returns all that serving a campaign needs.
+func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRecord, err error) {
+	err = s.read(ctx, func(q *session) {
+		r.Campaign = q.campaign(id)
+		r.Candidates = q.candidates(`campaign_id = $1 AND status IN ('pending', 'approved')`, id)
+		var c ad.Count
+		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
+			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
+			if _, inService := slices.BinarySearchFunc(r.Candidates, c.Candidate, func(c ad.Candidate, number int32) int { return int(c.Number - number) }); inService {
+				r.Counts = append(r.Counts, c)
+			}
+		}
+		q.query(`SELECT coalesce(sum(requests), 0) FROM totals WHERE campaign_id = $1 AND reason IN ('ranked', 'default', 'holdout')`, id).first(&r.Served)
+	})
+	return r, err
+}

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// A LogFilter picks decisions. Its zero fields match all.
+type LogFilter struct {
+	CampaignID   string
+	Since, Until time.Time // Until is excluded
+	Candidates   bool      // whether to fill in ad.LogRow.Candidates
+}
+
+// Log visits the decisions made before it was called, in order of time. The row is valid during the visit only.
+func (s *Store) Log(ctx context.Context, f LogFilter, visit func(*ad.LogRow) error) error {
+	scan := logScan{LogFilter: f, after: firstID(f.Since), index: candidateIndex{}, brands: map[string]string{}}
+	err := s.read(ctx, func(q *session) {
+		if f.CampaignID != "" {
+			q.requireCampaign(f.CampaignID)
+		}
+		q.query(`SELECT id FROM decisions WHERE $1 OR id < $2 ORDER BY id DESC LIMIT 1`, f.Until.IsZero(), firstID(f.Until)).first(&scan.last)
+	})
+	for err == nil && scan.last != nil {
+		if err = s.read(ctx, scan.page); err != nil {
+			return err
+		}
+		for i := range scan.rows {
+			if err := visit(&scan.rows[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// A logScan reads the log a page at a time.
+type logScan struct {
+	LogFilter
+	after, last []byte // last is nil once the scan is over
+	rows        []ad.LogRow
+	index       candidateIndex
+	brands      map[string]string
+}
+
+const logPageRows = 2000
+
+func (x *logScan) page(q *session) {
+	x.readDecisions(q)
+	if len(x.rows) > 0 {
+		x.joinEvents(q)
+		x.after = append([]byte(nil), x.rows[len(x.rows)-1].ID[:]...)
+	}
+	if len(x.rows) < logPageRows {
+		x.last = nil
+	}
+	urls, slates := map[ad.ArticleID]*string{}, map[int64]*storedSlate{}
+	for i := range x.rows {
+		row := &x.rows[i]
+		c := x.candidate(q, row.CampaignID, row.Candidate)
+		row.Brand, row.AnchorID, row.CandidateID, row.Text = x.brands[row.CampaignID], c.AnchorID, c.ID, c.Text
+		if row.ArticleURL == "" && row.Article != 0 {
+			if urls[row.Article] == nil {
+				q.query(`SELECT url FROM pages WHERE article_id = $1`, int64(row.Article)).first(entry(urls, row.Article))
+			}
+			row.ArticleURL = *urls[row.Article]
+		}
+		if slates[row.SlateID] == nil {
+			entry(slates, row.SlateID).read(q, row.SlateID, x.Candidates)
+		}
+		slate := slates[row.SlateID]
+		row.Policy, row.Candidates = row.PolicyVersion(slate.policyVersion), slate.imported
+		if slate.packed != nil {
+			row.Candidates = x.explain(q, slate, &row.Decision)
+		}
+	}
+}
+
+func (x *logScan) readDecisions(q *session) {
+	x.rows = x.rows[:0]
+	var d ad.Decision
+	var id sql.RawBytes
+	var candidate int64
+	var features string
+	for range q.query(`SELECT id, campaign_id, candidate, reason, propensity, slate_id, coalesce(user_id, ''), coalesce(segment, ''),
+			coalesce(features, ''), article_id, coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, '')
+		FROM decisions WHERE id > $1 AND id <= $2 AND ($3 = '' OR campaign_id = $3) ORDER BY id LIMIT $4`, x.after, x.last, x.CampaignID, logPageRows).
+		each(&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, &d.SlateID, &d.User.ID, &d.User.Segment,
+			&features, (*int64)(&d.Article), &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID) {
+		d.ID, d.Candidate, d.User.Features = ad.RequestID(id), int32(candidate), nil
+		if features != "" {
+			d.User.Features = strings.Split(features, "\n")
+		}
+		x.rows = append(x.rows, ad.LogRow{Decision: d})
+	}
+}
+
+// joinEvents merges the page's events, which are in the same order, into its rows.
+func (x *logScan) joinEvents(q *session) {
+	rows := x.rows
+	var id sql.RawBytes
+	var event int64
+	var value float64
+	for range q.query(`SELECT request_id, type, value FROM events WHERE request_id >= $1 AND request_id <= $2 ORDER BY request_id`,
+		rows[0].ID[:], rows[len(rows)-1].ID[:]).each(&id, &event, &value) {
+		for string(rows[0].ID[:]) < string(id) {
+			rows = rows[1:]
+		}
+		if rows[0].ID == ad.RequestID(id) {
+			rows[0].Events[event] = true
+			rows[0].Value += value
+		}
+	}
+}
+
+func (x *logScan) candidate(q *session, campaignID string, number int32) *ad.Candidate {
+	if x.index[campaignID][number] == nil {
+		x.index.add(q.candidates(`campaign_id = $1`, campaignID))
+		var brand string
+		q.query(`SELECT brand FROM campaigns WHERE id = $1`, campaignID).first(&brand)
+		x.brands[campaignID] = brand
+	}
+	if c := x.index[campaignID][number]; c != nil {
+		return c
+	}
+	q.fail(fmt.Errorf("the log names candidate %d of campaign %s, which is missing", number, campaignID))
+	return &ad.Candidate{}
+}
+
+type storedSlate struct {
+	policyVersion string
+	packed        *ad.Slate
+	imported      []byte
+	explained     map[explanation][]byte
+}
+
+// An explanation is what makes one decision's list of candidates differ from another's of the same slate.
+type explanation struct {
+	candidate int32
+	odds      string
+}
+
+func (s *storedSlate) read(q *session, id int64, withBody bool) {
+	var body []byte
+	q.query(`SELECT policy_version, CASE WHEN $2 THEN body END FROM slates WHERE id = $1`, id, withBody).first(&s.policyVersion, &body)
+	if len(body) == 0 || body[0] == importedSlate {
+		s.imported = body
+		return
+	}
+	var err error
+	s.packed, err = decodeSlate(body)
+	s.explained = map[explanation][]byte{}
+	q.fail(err)
+}
+
+func (x *logScan) explain(q *session, s *storedSlate, d *ad.Decision) []byte {
+	key := explanation{d.Candidate, string(d.HoldoutOdds)}
+	if s.explained[key] == nil {
+		scored := s.packed.Explain(d, func(number int32) *ad.Candidate { return x.candidate(q, d.CampaignID, number) })
+		for i := range scored { // drop the digits that storing did not keep
+			scored[i].Score, scored[i].Performance = math.Round(scored[i].Score*1e5)/1e5, math.Round(scored[i].Performance*1e9)/1e9
+		}
+		var err error
+		s.explained[key], err = json.Marshal(scored)
+		q.fail(err)
+	}
+	return s.explained[key]
+}

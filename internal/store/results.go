@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// blockedListed is how many blocked articles a report names.
+const blockedListed = 20
+
+// Results returns the figures of a campaign, or of all campaigns if the id is empty.
+func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, error) {
+	r := ad.Results{Candidates: []ad.CandidateResult{}, BlockedByCategory: map[string]int64{}, BlockedArticles: []ad.BlockedArticle{}}
+	err := s.read(ctx, func(q *session) {
+		where := `$1 = ''`
+		if campaignID != "" {
+			q.requireCampaign(campaignID)
+			where = `t.campaign_id = $1`
+		}
+		var t ad.Total
+		for range q.query(`SELECT campaign_id, reason, requests, impressions, viewable, clicks, conversions, value FROM totals t
+			WHERE `+where+` ORDER BY campaign_id, reason`, campaignID).
+			each(&t.CampaignID, &t.Reason, &t.Requests, &t.Impressions, &t.Viewable, &t.Clicks, &t.Conversions, &t.Value) {
+			r.Totals = append(r.Totals, t)
+		}
+
+		var c ad.CandidateResult
+		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),
+				coalesce(sum(viewable), 0), coalesce(sum(clicks), 0), coalesce(sum(conversions), 0), coalesce(sum(value), 0)
+			FROM candidates t LEFT JOIN counts c ON c.campaign_id = t.campaign_id AND c.candidate = t.number WHERE `+where+`
+			GROUP BY t.campaign_id, t.number HAVING t.status = 'approved' OR count(c.candidate) > 0 ORDER BY t.campaign_id, t.number`, campaignID).
+			each(&c.CandidateID, &c.CampaignID, &c.AnchorID, &c.Text, &c.Generated, &c.Status, &c.Impressions, &c.Viewable, &c.Clicks, &c.Conversions, &c.Value) {
+			c.ClickRate = c.Rate()
+			r.Candidates = append(r.Candidates, c)
+		}
+
+		var category ad.Category
+		var b ad.BlockedArticle
+		for range q.query(`SELECT category, sum(requests) FROM blocks t WHERE `+where+` GROUP BY category`, campaignID).each(&category, &b.Requests) {
+			r.BlockedByCategory[category.String()] = b.Requests
+		}
+		for range q.query(`SELECT url, title, top.category, requests FROM
+				(SELECT article_id, category, sum(requests) AS requests FROM blocks t WHERE article_id <> 0 AND `+where+`
+				GROUP BY article_id, category ORDER BY 3 DESC, article_id LIMIT $2) top
+			JOIN pages p ON p.article_id = top.article_id ORDER BY requests DESC, url`, campaignID, blockedListed).
+			each(&b.URL, &b.Title, &category, &b.Requests) {
+			b.Category = category.String()
+			r.BlockedArticles = append(r.BlockedArticles, b)
+		}
+	})
+	return r, err
+}

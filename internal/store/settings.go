@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// DefaultRewardWindow is how long a decision waits for its click before training reads it.
+const DefaultRewardWindow = 30 * time.Minute
+
+func (q *session) setting(name string) (value string) {
+	q.query(`SELECT value FROM settings WHERE name = $1`, name).first(&value)
+	return value
+}
+
+func (q *session) set(name, value string) {
+	q.exec(`INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+}
+
+// StartServing records that a server runs on the database, and with which reward window.
+// It returns the key that signs event URLs, which is made once and then kept.
+func (s *Store) StartServing(ctx context.Context, rewardWindow time.Duration) (signingKey []byte, err error) {
+	err = s.write(ctx, func(q *session) {
+		if q.setting("signing_key") == "" {
+			q.set("signing_key", rand.Text())
+		}
+		signingKey = []byte(q.setting("signing_key"))
+		q.set("reward_window", rewardWindow.String())
+		q.set("serving", "yes")
+	})
+	return signingKey, err
+}
+
+// StopServing records that imports need no longer make way for a server.
+func (s *Store) StopServing(ctx context.Context) error {
+	return s.write(ctx, func(q *session) { q.set("serving", "") })
+}
+
+// Serving reports whether a server runs on the database, or did when it was last killed.
+func (s *Store) Serving(ctx context.Context) (serving bool, err error) {
+	err = s.read(ctx, func(q *session) { serving = q.setting("serving") != "" })
+	return serving, err
+}
+
+// RewardWindow returns the window that the server last ran with.
+func (s *Store) RewardWindow(ctx context.Context) (window time.Duration, err error) {
+	window = DefaultRewardWindow
+	err = s.read(ctx, func(q *session) {
+		if stored := q.setting("reward_window"); stored != "" {
+			var err error
+			window, err = time.ParseDuration(stored)
+			q.fail(err)
+		}
+	})
+	return window, err
+}
+
+// Probe makes the smallest write that needs room, to learn whether writes succeed.
+func (s *Store) Probe(ctx context.Context) error {
+	return s.write(ctx, func(q *session) { q.set("probe", rand.Text()) })
+}
+
+// changed tells running servers to read something again. Each thing has one row, so the table stays small.
+func (q *session) changed(kind ad.ChangeKind, key string) {
+	q.exec(`INSERT INTO changes VALUES ($1, $2, (SELECT coalesce(max(serial), 0) + 1 FROM changes))
+		ON CONFLICT (kind, key) DO UPDATE SET serial = excluded.serial`, string(kind), key)
+}
+
+// Changes lists what has changed since a serial, oldest first.
+func (s *Store) Changes(ctx context.Context, after int64) (changes []ad.Change, err error) {
+	err = s.read(ctx, func(q *session) {
+		var c ad.Change
+		for range q.query(`SELECT serial, kind, key FROM changes WHERE serial > $1 ORDER BY serial`, after).each(&c.Serial, &c.Kind, &c.Key) {
+			changes = append(changes, c)
+		}
+	})
+	return changes, err
+}

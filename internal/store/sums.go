@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// sums gathers what one transaction adds to the totals, counts and blocks, so that each row is written once.
+type sums struct {
+	totals map[totalKey]*ad.Total
+	cells  map[cellKey]*cellSum
+	blocks map[ad.Refusal]int64
+}
+
+type totalKey struct {
+	campaign string
+	reason   ad.Reason
+}
+
+type cellKey struct {
+	campaign  string
+	candidate int32
+	ad.Place
+}
+
+type cellSum struct {
+	ad.Tally
+	shownAt  int64
+	receipts []*ad.Receipt // to be told the new totals
+}
+
+func newSums() *sums {
+	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}}
+}
+
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	v := m[key]
+	if v == nil {
+		v = new(V)
+		m[key] = v
+	}
+	return v
+}
+
+func (s *sums) total(campaign string, reason ad.Reason) *ad.Total {
+	return entry(s.totals, totalKey{campaign, reason})
+}
+
+func (s *sums) cell(d *ad.Decision) *cellSum {
+	return entry(s.cells, cellKey{d.CampaignID, d.Candidate, d.Place})
+}
+
+func (s *sums) refuse(r ad.Refusal) {
+	s.total(r.CampaignID, r.Reason).Requests++
+	if r.Reason == ad.UnsafeArticle {
+		s.blocks[r]++
+	}
+}
+
+func addTally(table string) string {
+	return `impressions = ` + table + `.impressions + excluded.impressions, viewable = ` + table + `.viewable + excluded.viewable,
+		clicks = ` + table + `.clicks + excluded.clicks, conversions = ` + table + `.conversions + excluded.conversions,
+		value = ` + table + `.value + excluded.value`
+}
+
+var (
+	addTotal = `INSERT INTO totals VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (campaign_id, reason) DO UPDATE
+		SET requests = totals.requests + excluded.requests, ` + addTally("totals")
+	ontoCount = ` ON CONFLICT (campaign_id, candidate, segment, topic, article_id) DO UPDATE
+		SET shown_at = CASE WHEN excluded.shown_at > counts.shown_at THEN excluded.shown_at ELSE counts.shown_at END, ` + addTally("counts")
+	addCount = `INSERT INTO counts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)` + ontoCount + ` RETURNING impressions, clicks, shown_at`
+)
+
+func (s *sums) save(q *session) {
+	for k, t := range s.totals {
+		q.exec(addTotal, k.campaign, string(k.reason), t.Requests, t.Impressions, t.Viewable, t.Clicks, t.Conversions, t.Value)
+	}
+	for k, c := range s.cells {
+		count := ad.Count{Place: k.Place, Candidate: k.candidate}
+		q.query(addCount, k.campaign, int64(k.candidate), k.Segment, int64(k.Topic), int64(k.Article), c.shownAt,
+			c.Impressions, c.Viewable, c.Clicks, c.Conversions, c.Value).first(&count.Impressions, &count.Clicks, &count.ShownAt)
+		for _, receipt := range c.receipts {
+			receipt.Count = count
+		}
+	}
+	for r, requests := range s.blocks {
+		q.exec(`INSERT INTO blocks VALUES ($1, $2, $3, $4) ON CONFLICT (campaign_id, article_id, category) DO UPDATE
+			SET requests = blocks.requests + excluded.requests`, r.CampaignID, int64(r.Article), int64(r.Category), requests)
+	}
+	clear(s.totals)
+	clear(s.cells)
+	clear(s.blocks)
+}
+
+// FoldArticles moves a campaign's counts for articles that it has not shown on since a time into those of their topics.
+func (s *Store) FoldArticles(ctx context.Context, campaignID string, idleSince time.Time) error {
+	const idle = `campaign_id = $1 AND article_id IN
+		(SELECT article_id FROM counts WHERE campaign_id = $1 AND article_id <> 0 GROUP BY article_id HAVING max(shown_at) < $2)`
+	return s.write(ctx, func(q *session) {
+		if q.exec(`INSERT INTO counts SELECT campaign_id, candidate, segment, topic, 0, max(shown_at),
+				sum(impressions), sum(viewable), sum(clicks), sum(conversions), sum(value)
+			FROM counts WHERE `+idle+` GROUP BY campaign_id, candidate, segment, topic`+ontoCount, campaignID, idleSince.Unix()) {
+			q.exec(`DELETE FROM counts WHERE `+idle, campaignID, idleSince.Unix())
+			q.changed(ad.CampaignChanged, campaignID)
+		}
+	})
+}
