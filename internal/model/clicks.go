@@ -1,89 +1,87 @@
 package model
 
 import (
+	"hash/fnv"
 	"math"
+	"slices"
 
-	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/text"
 )
 
-// A ClickCreative is a candidate as the click model sees it.
+// A ClickCreative is a candidate as the click model sees it. Its ID and text together identify it.
 type ClickCreative struct {
-	ID string // unique within its group
+	ID string
 	ad.Creative
 	Generated bool
 }
 
-// A ClickRow counts what one creative got in one context. The counts may be weighted.
+// A ClickRow counts what one creative got in one context. Weighted counts should be scaled so that
+// the weights add up to the sum of their squares; they then claim no more evidence than they have.
 type ClickRow struct {
 	Group               string // a campaign or a test; only creatives of one group are compared
 	Creative            *ClickCreative
 	Topic               ad.Topic
-	Features            []string // each name=value
+	Features            []string // each name=value, a name at most once
 	Impressions, Clicks float64
 }
+
+// SegmentFeature is the name under which a ClickRow's features give the user's segment.
+const SegmentFeature = "segment"
 
 // A ClickPair says which of two texts clearly won, where the counts are lost.
 type ClickPair struct{ Group, Winner, Loser string }
 
-// Clicks is the slow part of P̂. A nil model has no opinion.
+// Clicks is the slow part of P̂. Like the fast part, it takes a click rate to be a product:
+//
+//	the group's level × the context's factors × the wording's ratio × the creative's own effect,
+//
+// where the last two may differ by topic and user feature. A nil model has no opinion.
 type Clicks struct {
-	vocabulary *text.Vocabulary
-	weights    []float32
-	rate       float64
+	space   clickSpace
+	wording clickScorer
+	slants  []clickSlant
+	levels  clickLevels
+
+	// By member, which is a creative in a group that was trained on.
+	keys     []uint64
+	memberOf []uint32  // its group
+	own      []float32 // the log of its own effect
+
+	// Derived by index.
+	byKey     map[uint64]int
+	byMember  map[[2]uint64]int // from the keys of the group and the creative
+	byContext map[string]int    // to a place in slants
+	relevant  map[string]int    // likewise
+	byTopic   []int             // likewise, or -1
 }
 
-// A ClickPrior is what the model expects of a creative apart from the creative's own clicks.
-type ClickPrior struct{ score float64 }
-
-// TrainClicks fits a model. Equal input gives an equal model.
-func TrainClicks(rows []ClickRow, pairs []ClickPair, _ uint64) (*Clicks, error) {
-	all := groupTotals(rows)
-	var texts []string
-	var total [2]float64
-	for _, r := range rows {
-		texts = append(texts, r.Creative.Text)
-		total[0], total[1] = total[0]+r.Clicks, total[1]+r.Impressions
-	}
-	for _, p := range pairs {
-		texts = append(texts, p.Winner, p.Loser)
-	}
-	m := &Clicks{vocabulary: text.NewVocabulary(texts, 2), rate: (total[0] + 0.5) / (total[1] + 1)}
-	var examples []ctr.Example
-	for _, r := range rows {
-		if g := all[r.Group]; r.Impressions > 0 {
-			examples = append(examples, ctr.Example{
-				Features: m.features(nil, r.Creative.Text, 1), Label: r.Clicks / r.Impressions, Weight: r.Impressions,
-				Offset: math.Log((g[0] + 0.5) / (g[1] - g[0] + 0.5)),
-			})
-		}
-	}
-	for _, p := range pairs {
-		examples = append(examples, ctr.Example{Features: m.features(m.features(nil, p.Winner, 4), p.Loser, -4), Label: 1, Weight: 1})
-	}
-	fit, err := ctr.Fit(examples, ctr.Options{Size: m.vocabulary.Len(), L2: 100, NoBias: true})
-	if err != nil {
-		return nil, ad.Errorf(ad.Invalid, "the click model cannot be trained: %v", err)
-	}
-	m.weights = fit.Weights
-	return m, nil
+// A clickScorer gives a log ratio for any creative.
+type clickScorer struct {
+	weights []float32 // for a creative that was not trained on; nil has no opinion
+	bias    float32
+	members []float32 // for those that were: each from a fit that did not see its clicks
 }
 
-func groupTotals(rows []ClickRow) map[string][2]float64 {
-	all := map[string][2]float64{}
-	for _, r := range rows {
-		all[r.Group] = [2]float64{all[r.Group][0] + r.Clicks, all[r.Group][1] + r.Impressions}
-	}
-	return all
+// A clickSlant is how a context, which is a topic or a user feature, favours some creatives.
+type clickSlant struct {
+	context string
+	// Its members also hold their own effect in the context, unless the fast part counts that.
+	clickScorer
+	fitted []float32 // by member, own effect always included
 }
 
-func (m *Clicks) features(dst []ctr.Feature, s string, scale float32) []ctr.Feature {
-	f := m.vocabulary.Features(s)
-	for i, index := range f.Index {
-		dst = append(dst, ctr.Feature{Index: index, Value: scale * f.Value[i]})
-	}
-	return dst
+// maxLogRatio keeps text far from all that was trained on from getting a wild prior.
+const maxLogRatio = 2
+
+// boundClickRate keeps a product of factors a probability.
+func boundClickRate(rate float64) float64 { return min(max(rate, 1e-12), 0.98) }
+
+// A ClickPrior is what the model expects of a creative, apart from the clicks that the fast part counts.
+// The zero value has no opinion.
+type ClickPrior struct {
+	wording float32
+	slants  []float32
+	byTopic []int
 }
 
 // Prior returns what is expected of a creative.
@@ -91,66 +89,115 @@ func (m *Clicks) Prior(c ClickCreative) ClickPrior {
 	if m == nil {
 		return ClickPrior{}
 	}
-	return ClickPrior{(&ctr.Logistic{Weights: m.weights}).Logit(m.features(nil, c.Text, 1))}
+	p := ClickPrior{slants: make([]float32, len(m.slants)), byTopic: m.byTopic}
+	if member, known := m.byKey[c.key()]; known {
+		p.wording = m.wording.members[member]
+		for i := range m.slants {
+			p.slants[i] = m.slants[i].members[member]
+		}
+		return p
+	}
+	all, terms := m.space.number(readCreative(&c))
+	p.wording = m.wording.score(all)
+	for i := range m.slants {
+		p.slants[i] = m.slants[i].score(terms)
+	}
+	return p
 }
 
 // LogRatio returns the log of the expected rate on a topic, relative to the group's level.
-func (p *ClickPrior) LogRatio(ad.Topic) float64 { return p.score }
-
-// Relevant reports whether a user feature changes the ranking of creatives.
-func (m *Clicks) Relevant(string) bool { return false }
-
-// Affinity returns the log ratio by which user features change a creative's rate.
-func (m *Clicks) Affinity(*ClickPrior, []string) float64 { return 0 }
-
-// Predict returns the probability of a click.
-func (m *Clicks) Predict(row ClickRow) float64 {
-	return ctr.Sigmoid(math.Log(m.rate/(1-m.rate)) + m.Prior(*row.Creative).score)
+// Only its differences within a group carry meaning.
+func (p *ClickPrior) LogRatio(topic ad.Topic) float64 {
+	if int(topic) < len(p.byTopic) && p.byTopic[topic] >= 0 {
+		return float64(p.wording + p.slants[p.byTopic[topic]])
+	}
+	return float64(p.wording)
 }
 
-// CompareClicks returns two models' log losses on later rows, and the z of the challenger's gain.
-func CompareClicks(challenger, live *Clicks, rows []ClickRow) (challengerLoss, liveLoss, z float64) {
-	all := groupTotals(rows)
-	var shown, variance float64
-	for _, r := range rows {
-		p, q := challenger.Predict(r), (all[r.Group][0]+0.5)/(all[r.Group][1]+1)
-		if live != nil {
-			q = live.Predict(r)
+// Relevant reports whether a user feature was shown to change the ranking of creatives.
+func (m *Clicks) Relevant(feature string) bool {
+	if m == nil {
+		return false
+	}
+	_, ok := m.relevant[feature]
+	return ok
+}
+
+// Affinity returns the log ratio of a creative's rate among users with the features to its rate
+// as the fast part counts it. The prior must come from this model.
+func (m *Clicks) Affinity(p *ClickPrior, features []string) float64 {
+	if m == nil || p == nil {
+		return 0
+	}
+	sum := 0.0
+	for _, feature := range features {
+		if i, ok := m.relevant[feature]; ok && i < len(p.slants) {
+			sum += float64(p.slants[i])
 		}
-		challengerLoss -= r.Clicks*math.Log(p) + (r.Impressions-r.Clicks)*math.Log(1-p)
-		liveLoss -= r.Clicks*math.Log(q) + (r.Impressions-r.Clicks)*math.Log(1-q)
-		d := math.Log(p / (1 - p) * (1 - q) / q)
-		shown, variance = shown+r.Impressions, variance+r.Impressions*q*(1-q)*d*d
 	}
-	if variance == 0 {
-		return 0, 0, 0
-	}
-	return challengerLoss / shown, liveLoss / shown, (liveLoss - challengerLoss) / math.Sqrt(variance)
+	return sum
 }
 
-// MarshalBinary returns the model's file.
-func (m *Clicks) MarshalBinary() ([]byte, error) {
-	var e encoder
-	hashes, rarity := m.vocabulary.Parts()
-	putSlice(&e, hashes)
-	putSlice(&e, rarity)
-	putSlice(&e, m.weights)
-	e.put(m.rate)
-	return e.seal(kindClicks, 1)
+// Predict returns the probability of a click, the creative's own effect included.
+// It ignores the row's counts. A nil model returns 0.
+func (m *Clicks) Predict(row ClickRow) float64 {
+	if m == nil || row.Creative == nil {
+		return 0
+	}
+	return m.predictor(row.Group, row.Creative)(&row)
 }
 
-// LoadClicks reverses MarshalBinary.
-func LoadClicks(file []byte) (*Clicks, error) {
-	d, err := unseal(file, kindClicks, 1)
-	if err != nil {
-		return nil, err
+// predictor does once the work that all rows of a creative in a group share.
+func (m *Clicks) predictor(groupName string, c *ClickCreative) func(*ClickRow) float64 {
+	prior, groupKey := m.Prior(*c), clickKey(groupName)
+	line, base := m.levels.line(groupKey), float64(prior.wording)
+	if member, known := m.byMember[[2]uint64{groupKey, c.key()}]; known {
+		base = float64(m.wording.members[member] + m.own[member])
+		for i := range m.slants {
+			prior.slants[i] = m.slants[i].fitted[member]
+		}
 	}
-	vocabulary, ok := text.VocabularyFromParts(getSlice[uint32](d), getSlice[float32](d))
-	m := &Clicks{vocabulary: vocabulary, weights: getSlice[float32](d)}
-	d.get(&m.rate)
-	d.require(ok && len(m.weights) == vocabulary.Len())
-	if err := d.finish(); err != nil {
-		return nil, err
+	return func(row *ClickRow) float64 {
+		var buf [ad.MaxFeatures + 2]string
+		contexts := appendContexts(buf[:0], row)
+		sum := base + m.levels.logRate(line, contexts)
+		for _, context := range contexts {
+			if i, ok := m.byContext[context]; ok {
+				sum += float64(prior.slants[i])
+			}
+		}
+		return boundClickRate(math.Exp(sum))
 	}
-	return m, nil
+}
+
+// index builds what is not stored.
+func (m *Clicks) index() {
+	m.levels.index()
+	m.byKey, m.byMember = make(map[uint64]int, len(m.keys)), make(map[[2]uint64]int, len(m.keys))
+	for member, key := range m.keys {
+		m.byKey[key] = member
+		m.byMember[[2]uint64{m.levels.keys[m.memberOf[member]], key}] = member
+	}
+	m.byContext, m.relevant = map[string]int{}, map[string]int{}
+	m.byTopic = slices.Repeat([]int{-1}, len(topicContexts))
+	for i, s := range m.slants {
+		m.byContext[s.context] = i
+		if topic := slices.Index(topicContexts[:], s.context); topic >= 0 {
+			m.byTopic[topic] = i
+		} else if s.weights != nil || !countedFast(contextName(s.context)) {
+			m.relevant[s.context] = i
+		}
+	}
+}
+
+func (c *ClickCreative) key() uint64 { return clickKey(c.ID, c.Text) }
+
+// clickKey is stored in model files, so it never changes.
+func clickKey(parts ...string) uint64 {
+	h := fnv.New64a()
+	for _, part := range parts {
+		h.Write([]byte(part))
+		h.Write([]byte{0})
+	}
+	return h.Sum64()
 }
