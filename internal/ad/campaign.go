@@ -16,10 +16,11 @@ const DefaultPolicy = "thompson:0.4"
 
 // Limits of a campaign.
 const (
-	MaxAnchors  = 100
-	maxGenerate = 50
-	maxAvoid    = 1000
-	maxWeight   = 1000
+	MaxAnchors    = 100
+	MaxAnchorText = 500
+	maxGenerate   = 50
+	maxAvoid      = 1000
+	maxWeight     = 1000
 )
 
 // A Campaign is an advertiser's settings. Optional fields are pointers until Complete fills them in.
@@ -216,7 +217,7 @@ func (a *Anchor) complete(field string) error {
 	}
 	return cmp.Or(
 		CheckID(field+".id", a.ID),
-		CheckText(field+".text", served, 1, 500),
+		CheckText(field+".text", served, 1, MaxAnchorText),
 		CheckText(field+".cta", a.CTA, 0, 100),
 	)
 }

@@ -2,7 +2,6 @@ package ad
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,33 +43,6 @@ func (r Reason) IsDecision() bool {
 
 // IsIgnoredEvent reports whether the reason concerns an event and not a request for an ad.
 func (r Reason) IsIgnoredEvent() bool { return r == BotEvent || r == PrefetchEvent || r == HeadEvent }
-
-// A User is what a request says of the reader.
-type User struct {
-	ID       string
-	Segment  string
-	Features []string // sorted, each as name=value
-}
-
-// MaxFeatures is the number of features that a user may have.
-const MaxFeatures = 32
-
-// NewUser checks what a request or a file says of a reader.
-func NewUser(id, segment string, features map[string]string) (User, error) {
-	user := User{ID: id, Segment: segment}
-	if len(features) > MaxFeatures {
-		return user, Errorf(Invalid, "a user has at most %d features, not %d", MaxFeatures, len(features))
-	}
-	user.Features = make([]string, 0, len(features))
-	for name, value := range features {
-		if name == "" || len(name) > 64 || len(value) > 128 || strings.ContainsAny(name, "=\n\x00") || strings.ContainsAny(value, "\n\x00") {
-			return user, Errorf(Invalid, "feature %.80q: a name has 1 to 64 bytes and no '=', a value at most 128, and both are one line", name)
-		}
-		user.Features = append(user.Features, name+"="+value)
-	}
-	slices.Sort(user.Features)
-	return user, cmp.Or(CheckText("user id", id, 0, 128), CheckText("segment", segment, 0, 64))
-}
 
 // A Place is the bucket of context under which clicks are counted.
 // Its parts nest from left to right, and each may be absent.

@@ -35,6 +35,9 @@ func ParseEventType(name string) (EventType, error) {
 // ImpliesImpression reports whether the event can only follow an impression.
 func (t EventType) ImpliesImpression() bool { return t == Viewable || t == Click }
 
+// MaxValue is the most that a conversion may be worth.
+const MaxValue = 1e12
+
 // An Event joins a decision. One of each type counts for a decision.
 type Event struct {
 	RequestID RequestID
@@ -53,7 +56,7 @@ func (e *Event) Check() error {
 	case e.Type != Conversion && (e.OrderID != "" || e.Value != 0):
 		return Errorf(Invalid, "only a conversion has order_id and value")
 	}
-	return cmp.Or(CheckText("user_id", e.UserID, 0, 128), CheckText("order_id", e.OrderID, 0, 128), checkRange("value", e.Value, 0, 1e12))
+	return cmp.Or(CheckText("user_id", e.UserID, 0, MaxUserID), CheckText("order_id", e.OrderID, 0, 128), checkRange("value", e.Value, 0, MaxValue))
 }
 
 // A Receipt says what became of an event.

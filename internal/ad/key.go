@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 	"time"
 )
 
@@ -39,10 +40,20 @@ func NewKey(role Role, name string, now time.Time) (string, Key, error) {
 	if role != Admin && role != Server && role != Reviewer && role != Viewer {
 		return "", Key{}, Errorf(Invalid, "%q is not a role; use admin, server, reviewer or viewer", role)
 	}
-	secret := "adloop_" + rand.Text()
-	hash := HashKey(secret)
-	key := Key{ID: hex.EncodeToString(hash[:6]), Role: role, Name: name, CreatedAt: now.UTC().Truncate(time.Second), Hash: hash}
+	secret := secretPrefix + rand.Text()
+	key := Key{ID: KeyID(secret), Role: role, Name: name, CreatedAt: now.UTC().Truncate(time.Second), Hash: HashKey(secret)}
 	return secret, key, CheckText("name", name, 0, 200)
+}
+
+const secretPrefix = "adloop_"
+
+// KeyID returns the id of a key, given its secret or that id.
+func KeyID(secretOrID string) string {
+	if !strings.HasPrefix(secretOrID, secretPrefix) {
+		return secretOrID
+	}
+	hash := HashKey(secretOrID)
+	return hex.EncodeToString(hash[:6])
 }
 
 // May reports whether the key holds the role.

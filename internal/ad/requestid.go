@@ -30,6 +30,9 @@ func ParseRequestID(text string) (RequestID, error) {
 
 func (id RequestID) String() string { return uuid.UUID(id).String() }
 
+// Version returns the UUID's version. Only an id of version 7 holds a time.
+func (id RequestID) Version() int { return int(id[6] >> 4) }
+
 // Time returns when the id was made, to the millisecond.
 func (id RequestID) Time() time.Time {
 	return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:8]) >> 16)).UTC()

@@ -20,7 +20,7 @@ import (
 const MaxEdits = 64
 
 // fitCosine is how close an article must be to the one that a candidate was written for.
-const fitCosine = 0.35
+const fitCosine = 0.3
 
 // Models are the live versions of what the loops learned. A nil Quality or Clicks knows nothing.
 type Models struct {
@@ -195,11 +195,16 @@ func (m *member) logRatio(topic ad.Topic) float64 {
 // fits reports whether an edit suits an article: it is about the words that the edit added,
 // or it is much like the article that the edit was written for.
 func (m *member) fits(article *ad.Article) bool {
-	mentioned := len(m.added) > 0
+	return m.mentionedIn(article) || m.Origin.Sketch.Cosine(&article.Sketch) >= fitCosine
+}
+
+func (m *member) mentionedIn(article *ad.Article) bool {
 	for _, term := range m.added {
-		mentioned = mentioned && slices.Contains(article.Terms[:], term)
+		if !slices.Contains(article.Terms[:], term) {
+			return false
+		}
 	}
-	return mentioned || m.Origin.Sketch.Cosine(&article.Sketch) >= fitCosine
+	return len(m.added) > 0
 }
 
 // fitting returns a bit for each approved edit that may be shown on the article.

@@ -16,27 +16,27 @@ const (
 	sparePlaces   = 4 // kept free in a pool, so that newcomers always have room
 )
 
-// NeedsDrafts reports whether a safe article should get new candidates: few fit it,
-// or all that do have had their trial.
+// NeedsDrafts reports whether a safe article should get new candidates: few fit it, none speaks
+// of what it is about, or all that fit have had their trial.
 func (s *Snapshot) NeedsDrafts(article *ad.Article) bool {
 	if article.State != ad.Read || *s.Campaign.Generate == 0 || s.Edits() >= MaxEdits {
 		return false
 	}
-	fitting, untried := 0, 0
-	for i := range s.pending {
-		if s.pending[i].fits(article) {
-			fitting, untried = fitting+1, untried+1
+	fitting, mentioned, untried := 0, false, false
+	count := func(m *member, tried bool) {
+		if m.fits(article) {
+			fitting++
+			mentioned = mentioned || m.mentionedIn(article) || m.Origin.Sketch == article.Sketch
+			untried = untried || !tried
 		}
+	}
+	for i := range s.pending {
+		count(&s.pending[i], false)
 	}
 	for m := s.anchors; m < len(s.members); m++ {
-		if s.members[m].fits(article) {
-			fitting++
-			if s.beliefs.campaign[m].expected < trialClicks {
-				untried++
-			}
-		}
+		count(&s.members[m], s.beliefs.campaign[m].expected >= trialClicks)
 	}
-	return fitting < enoughFitting || untried == 0 && fitting < mostFitting
+	return fitting < min(enoughFitting, *s.Campaign.Generate) || fitting < mostFitting && (!mentioned || !untried)
 }
 
 func retire(c *ad.Candidate, reason string) ad.Candidate {

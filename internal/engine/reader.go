@@ -42,6 +42,8 @@ func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabe
 	return func(stored *ad.Document) *ad.Document {
 		sameText := stored != nil && (read == nil || stored.Supplied && stored.Digest == read.Digest)
 		switch {
+		case read == nil && label == nil:
+			return nil
 		case sameText && (label == nil || stored.Label != nil && stored.Label.Unsafe == label.Unsafe && stored.Label.Category == label.Category):
 			return nil
 		case sameText:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
 )
 
 const reviewPeriod = 24 * time.Hour
@@ -56,7 +57,8 @@ func (b *reviewBudget) allowance(campaignID string) int {
 
 var consideredSeed = maphash.MakeSeed()
 
-// wantsDrafts reports whether a request should queue a job to write for its article. It says so once an hour at most.
+// wantsDrafts reports whether a request should queue a job to write for its article. It says so
+// once an hour at most, unless the pool changes.
 func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bool {
 	if article.State != ad.Read && article.State != ad.Unread {
 		return false
@@ -64,12 +66,13 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 	_, trusted := e.models.Load().Quality.Threshold()
 	open := trusted || e.reviews.allowance(c.id) > 0
 	type thought struct {
-		campaign      *campaign
-		article       ad.ArticleID
-		digest, hour  int64
-		budgetWasOpen bool
+		pool         *decide.Pool
+		article      ad.ArticleID
+		digest, hour int64
+		open         bool
 	}
-	mark := maphash.Comparable(consideredSeed, thought{c, article.ID, article.Digest, now.Unix() / 3600, open})
+	snapshot := c.snapshot.Load()
+	mark := maphash.Comparable(consideredSeed, thought{snapshot.Pool, article.ID, article.Digest, now.Unix() / 3600, open})
 	if e.reviews.considered[mark%uint64(len(e.reviews.considered))].Swap(mark) == mark {
 		return false
 	}
@@ -77,7 +80,7 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 		if _, queued := e.reads.find(article.ID); !queued {
 			return false
 		}
-	} else if !c.snapshot.Load().NeedsDrafts(article) {
+	} else if !snapshot.NeedsDrafts(article) {
 		return false
 	}
 	c.wantedAt.Store(now.Unix())

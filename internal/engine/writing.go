@@ -63,6 +63,7 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Docum
 	for _, t := range texts {
 		known[text.Normalise(t)] = true
 	}
+	gate := gateFor(campaign, pool.Screen, models)
 	brief := creative.Brief{
 		Brand: campaign.Brand, Brief: campaign.Brief, Avoid: campaign.Avoid, Article: article.Page,
 		Safe: func(phrase string) bool {
@@ -80,7 +81,7 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Docum
 		return nil, err
 	}
 
-	gate, weights := gateFor(campaign, pool.Screen, models), campaign.ScoreWeights()
+	weights := campaign.ScoreWeights()
 	origin := &ad.Origin{URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch}
 	judged := make([]judgedDraft, len(drafts))
 	for i, d := range drafts {

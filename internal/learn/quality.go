@@ -9,6 +9,9 @@ import (
 	"github.com/adloop/adloop/internal/model"
 )
 
+// latestLabels bounds the time and memory of training. It is over a year of reviews.
+const latestLabels = 10_000
+
 // quality holds out the latest quarter of the labels. They certify the challenger's threshold,
 // and those of them that the live model has not seen either decide between the two.
 func (l Learner) quality(ctx context.Context, liveModel ad.Model, a *attempt) error {
@@ -28,6 +31,7 @@ func (l Learner) quality(ctx context.Context, liveModel ad.Model, a *attempt) er
 		}
 		return cmp.Compare(shuffled(x.Text), shuffled(y.Text))
 	})
+	labels = labels[max(len(labels)-latestLabels, 0):]
 	train, heldOut := labels[:len(labels)-len(labels)/4], labels[len(labels)-len(labels)/4:]
 	tested := slices.DeleteFunc(slices.Clone(heldOut), func(f ad.Feedback) bool { return f.Serial <= liveModel.FittedTo })
 	switch {

@@ -1,0 +1,108 @@
+// Serve measures adloop's decisions beside a FastAPI and Vowpal Wabbit server, both under wrk. It runs on Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+)
+
+var (
+	adloop    = flag.String("adloop", "./adloop", "the adloop binary")
+	python    = flag.String("python", "", "a Python with the peer's packages; if empty, adloop runs alone")
+	peer      = flag.String("peer", "bench/peers/serve_peer.py", "the peer's script")
+	dir       = flag.String("dir", "", "where to keep the database between runs (default a temporary directory)")
+	campaigns = flag.Int("campaigns", 1, "campaigns, of 20 anchors each")
+	articles  = flag.Int("articles", 1, "articles already read")
+	logged    = flag.Int("logged", 0, "decisions already in the log, each with its impression")
+	seconds   = flag.Int("seconds", 10, "length of a round")
+	rounds    = flag.Int("rounds", 3, "rounds for each server, taken in turn")
+)
+
+const adloopAddress, peerPort = "127.0.0.1:18080", "18099"
+
+func main() {
+	flag.Parse()
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	if *dir == "" {
+		if *dir, err = os.MkdirTemp("", "adloop-bench-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(*dir)) }()
+	}
+	db := filepath.Join(*dir, fmt.Sprintf("%d-%d-%d.db", *campaigns, *articles, *logged))
+	key, err := prepare(ctx, db)
+	if err != nil {
+		return err
+	}
+	var ours, theirs []float64
+	for range *rounds {
+		before := fileSize(db)
+		r, err := measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/r.requests)
+		if ours = append(ours, r.perCPUSecond()); *python == "" {
+			continue
+		}
+		r, err = measure(ctx, "http://127.0.0.1:"+peerPort+"/decide", peerScript, *python, *peer, "serve", "--port", peerPort, "--log", filepath.Join(*dir, "peer.jsonl"))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("peer    %s\n", r)
+		theirs = append(theirs, r.perCPUSecond())
+	}
+	if len(theirs) > 0 {
+		fmt.Printf("median decisions a CPU second: %.0f against %.0f, %.2f times\n", median(ours), median(theirs), median(ours)/median(theirs))
+	}
+	return nil
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+const features = `{"device":"mobile","country":"DE","topic":"t3","hour":"14","os":"android"}`
+
+const peerScript = `wrk.method = "POST"
+wrk.headers["Content-Type"] = "application/json"
+wrk.body = '{"placement":"home_top","user":"u1","context":` + features + `}'`
+
+// adloopScript makes requests for random campaigns, articles and users. It formats them ahead, to spare the CPU that the server needs.
+func adloopScript(key string) string {
+	return `wrk.method = "POST"
+wrk.headers["Content-Type"] = "application/json"
+wrk.headers["Authorization"] = "Bearer ` + key + `"
+local requests, at = {}, 0
+function init()
+  math.randomseed(` + strconv.FormatInt(time.Now().Unix(), 10) + `)
+  for i = 1, 200000 do
+    requests[i] = wrk.format(nil, nil, nil, string.format(
+      '{"campaign":"c%d","article":{"url":"` + articlePrefix + `%d"},"user":{"id":"u%d","segment":"s%d","features":` + features + `}}',
+      math.random(` + strconv.Itoa(*campaigns) + `) - 1, math.random(` + strconv.Itoa(*articles) + `) - 1, math.random(1000000), math.random(` + strconv.Itoa(segments) + `) - 1))
+  end
+end
+function request()
+  at = at % #requests + 1
+  return requests[at]
+end`
+}

@@ -1,0 +1,119 @@
+// Package cli is the adloop command: flags in, text or JSON out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/table"
+)
+
+// An app holds what all commands share.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool
+	seed           uint64
+	threads        int
+	db             string
+	started        bool // the command line was accepted
+}
+
+// Main runs the command that os.Args names and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+
+	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	command, err := a.root().ExecuteContextC(ctx)
+	_, badFile := errors.AsType[*table.Error](err)
+	switch code := ad.CodeOf(err); {
+	case err == nil:
+		return 0
+	case !a.started:
+		a.warn("%v\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), command.CommandPath())
+		return 2
+	case ctx.Err() != nil:
+		a.warn("interrupted")
+		return 1
+	case badFile || code != ad.Internal && code != ad.Unavailable:
+		a.warn("%v", err)
+		return 2
+	}
+	a.warn("%v", err)
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:          "adloop",
+		Short:        "Pick the ad for each page, fit it to the article, keep it safe, and learn what works",
+		Example:      "  adloop demo",
+		Version:      version(),
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: a.start,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
+	root.PersistentFlags().Uint64Var(&a.seed, "seed", 1, "seed of the random numbers")
+	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
+		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.replayCommand())
+	return root
+}
+
+// start finishes reading the command line. Every flag of serve, and --db everywhere, may come from the environment.
+func (a *app) start(command *cobra.Command, _ []string) (err error) {
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		name := "ADLOOP_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !f.Changed && (f.Name == "db" || command.Name() == "serve") {
+			if setErr := command.Flags().Set(f.Name, value); setErr != nil {
+				err = fmt.Errorf("%s: %w", name, setErr)
+			}
+		}
+	})
+	if a.threads < 0 || a.threads > 1024 {
+		return fmt.Errorf("--threads must be from 1 to 1024, not %d", a.threads)
+	} else if a.threads > 0 {
+		runtime.GOMAXPROCS(a.threads)
+	}
+	a.threads = runtime.GOMAXPROCS(0)
+	err = errors.Join(err, command.ValidateRequiredFlags())
+	a.started = err == nil
+	return err
+}
+
+// group returns a command that only holds others, and refuses to run without one of them.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	var names []string
+	for _, c := range commands {
+		names = append(names, c.Name())
+	}
+	parent := &cobra.Command{Use: name, Short: short, Run: func(*cobra.Command, []string) {}}
+	parent.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("%s takes one of %s, not %q", name, strings.Join(names, ", "), args[0])
+		}
+		return fmt.Errorf("%s takes one of %s", name, strings.Join(names, ", "))
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

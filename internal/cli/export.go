@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/table"
+)
+
+type exportFlags struct{ format, out string }
+
+func (a *app) exportCommand() *cobra.Command {
+	var f exportFlags
+	command := group("export", "Write stored data as a table", a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f))
+	command.PersistentFlags().StringVar(&f.format, "format", "", "csv, jsonl or parquet (default by the name of --out, or csv)")
+	command.PersistentFlags().StringVar(&f.out, "out", "", "the `file` to write (default standard output)")
+	return a.dbFlag(command)
+}
+
+// An exportColumn says how one cell of a row is written.
+type exportColumn[Row any] struct {
+	table.Heading
+	write func(*table.Writer, Row)
+}
+
+func textColumn[Row any](name string, get func(Row) string) exportColumn[Row] {
+	return exportColumn[Row]{table.Heading{Name: name, Kind: table.Text}, func(w *table.Writer, row Row) { w.Text(get(row)) }}
+}
+
+func flagColumn[Row any](name string, get func(Row) bool) exportColumn[Row] {
+	return exportColumn[Row]{table.Heading{Name: name, Kind: table.Integer}, func(w *table.Writer, row Row) { w.Int(oneIf(get(row))) }}
+}
+
+// numberColumn leaves a cell empty for NaN.
+func numberColumn[Row any](name string, get func(Row) float64) exportColumn[Row] {
+	return exportColumn[Row]{table.Heading{Name: name, Kind: table.Real}, func(w *table.Writer, row Row) { w.Float(get(row)) }}
+}
+
+func jsonColumn[Row any](name string, get func(Row) []byte) exportColumn[Row] {
+	return exportColumn[Row]{table.Heading{Name: name, Kind: table.JSON}, func(w *table.Writer, row Row) { w.JSON(get(row)) }}
+}
+
+// export writes the rows that scan visits. With a file to write, it also prints a summary.
+func export[Row any](ctx context.Context, a *app, f *exportFlags, columns []exportColumn[Row], scan func(*store.Store, func(Row) error) error) error {
+	named := map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}[strings.ToLower(filepath.Ext(f.out))]
+	format, toFile := strings.ToLower(cmp.Or(f.format, named, "csv")), f.out != "" && f.out != "-"
+	if format != "csv" && format != "jsonl" && format != "parquet" {
+		return ad.Errorf(ad.Invalid, "--format must be csv, jsonl or parquet, not %q", f.format)
+	} else if a.json && !toFile {
+		return ad.Errorf(ad.Invalid, "--json prints a summary, so the rows need --out; for rows as JSON, use --format jsonl")
+	}
+	headings := make([]table.Heading, len(columns))
+	for i, c := range columns {
+		headings[i] = c.Heading
+	}
+	rows := 0
+	err := a.reading(ctx, func(db *store.Store) error {
+		return a.writeOutput(f.out, func(w io.Writer) error {
+			out, err := table.NewWriter(w, format, headings)
+			if err != nil {
+				return err
+			}
+			if err := scan(db, func(row Row) error {
+				for _, c := range columns {
+					c.write(out, row)
+				}
+				rows++
+				return errors.Join(out.EndRow(), ctx.Err())
+			}); err != nil {
+				return err
+			}
+			return out.Close()
+		})
+	})
+	if err != nil || !toFile {
+		return err
+	}
+	return a.print(map[string]any{"rows": rows, "file": f.out, "format": format}, func(s sheet) { s.line("Wrote %d rows to %s.", rows, f.out) })
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/table"
+	"github.com/adloop/adloop/internal/text"
+)
+
+type logColumn = exportColumn[*ad.LogRow]
+
+func eventColumn(event ad.EventType) logColumn {
+	return flagColumn(event.String(), func(r *ad.LogRow) bool { return r.Events[event] })
+}
+
+var decisionColumns = []logColumn{
+	textColumn("request_id", func(r *ad.LogRow) string { return cmp.Or(r.ForeignID, r.ID.String()) }),
+	{table.Heading{Name: "timestamp", Kind: table.Timestamp}, func(w *table.Writer, r *ad.LogRow) { w.Time(r.ID.Time()) }},
+	textColumn("campaign_id", func(r *ad.LogRow) string { return r.CampaignID }),
+	textColumn("brand_id", func(r *ad.LogRow) string { return r.Brand }),
+	textColumn("article_url", func(r *ad.LogRow) string { return r.ArticleURL }),
+	textColumn("anchor_id", func(r *ad.LogRow) string { return r.AnchorID }),
+	textColumn("candidate_id", func(r *ad.LogRow) string { return r.CandidateID }),
+	textColumn("creative_text", func(r *ad.LogRow) string { return r.Text }),
+	numberColumn("propensity", func(r *ad.LogRow) float64 { return cmp.Or(r.Propensity, math.NaN()) }),
+	textColumn("policy_version", func(r *ad.LogRow) string { return r.Policy }),
+	textColumn("segment", func(r *ad.LogRow) string { return r.User.Segment }),
+	eventColumn(ad.Impression), eventColumn(ad.Viewable), eventColumn(ad.Click), eventColumn(ad.Conversion),
+}
+
+var extraDecisionColumns = []logColumn{
+	jsonColumn("article_embedding", func(r *ad.LogRow) []byte { return vectorJSON(r.Embedding.Vector) }),
+	jsonColumn("candidates", func(r *ad.LogRow) []byte { return r.Candidates }),
+	textColumn("reason", func(r *ad.LogRow) string { return string(r.Reason) }),
+	numberColumn("holdout_share", func(r *ad.LogRow) float64 { return r.HoldoutShare }),
+	textColumn("user_id", func(r *ad.LogRow) string { return r.User.ID }),
+	jsonColumn("features", func(r *ad.LogRow) []byte {
+		features := map[string]string{}
+		for _, feature := range r.User.Features {
+			name, value, _ := strings.Cut(feature, "=")
+			features[name] = value
+		}
+		encoded, _ := json.Marshal(features) // text always can be
+		return encoded
+	}),
+	numberColumn("value", func(r *ad.LogRow) float64 { return r.Value }),
+}
+
+type decisionExport struct {
+	campaign, since, until, embedder string
+	with                             []string
+}
+
+func (a *app) exportDecisionsCommand(f *exportFlags) *cobra.Command {
+	var x decisionExport
+	command := &cobra.Command{
+		Use: "decisions", Short: "Write the log, one decision with its events to a row, in order of time", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return x.run(command.Context(), a, f) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&x.campaign, "campaign", "", "only the campaign with this `id`")
+	flags.StringVar(&x.since, "since", "", "only decisions from this `time`, as 2027-03-01 or 2027-03-01T12:00:00Z")
+	flags.StringVar(&x.until, "until", "", "only decisions before this `time`")
+	flags.StringSliceVar(&x.with, "with", nil, "more `columns`: "+strings.Join(columnNames(extraDecisionColumns), ", "))
+	flags.StringVar(&x.embedder, "embedder", text.EmbedderName, "the `name` of the model whose vectors fill article_embedding")
+	return command
+}
+
+func columnNames(columns []logColumn) (names []string) {
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error {
+	since, sinceErr := parseTime("--since", x.since)
+	until, untilErr := parseTime("--until", x.until)
+	if err := cmp.Or(sinceErr, untilErr); err != nil {
+		return err
+	}
+	columns, extras := slices.Clone(decisionColumns), columnNames(extraDecisionColumns)
+	for i, name := range x.with {
+		if !slices.Contains(extras, name) {
+			return ad.Errorf(ad.Invalid, "--with: %q is not one of %s", name, strings.Join(extras, ", "))
+		} else if slices.Index(x.with, name) == i {
+			columns = append(columns, extraDecisionColumns[slices.Index(extras, name)])
+		}
+	}
+	filter := store.LogFilter{CampaignID: x.campaign, Since: since, Until: until, Candidates: slices.Contains(x.with, "candidates")}
+	return export(ctx, a, f, columns, func(db *store.Store, visit func(*ad.LogRow) error) error {
+		if !slices.Contains(x.with, "article_embedding") {
+			return db.Log(ctx, filter, visit)
+		}
+		recent := map[ad.ArticleID][]float32{0: nil}
+		return db.Log(ctx, filter, func(row *ad.LogRow) (err error) {
+			if len(recent) > 10_000 {
+				maps.DeleteFunc(recent, func(id ad.ArticleID, _ []float32) bool { return id != 0 })
+			}
+			if _, ok := recent[row.Article]; !ok {
+				if recent[row.Article], err = db.Embedding(ctx, row.Article, x.embedder); err != nil {
+					return err
+				}
+			}
+			row.Embedding.Vector = recent[row.Article]
+			return visit(row)
+		})
+	})
+}
+
+func parseTime(flag, value string) (time.Time, error) {
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if at, err := time.Parse(layout, value); err == nil || value == "" {
+			return at, nil
+		}
+	}
+	return time.Time{}, ad.Errorf(ad.Invalid, "%s: %q is not a time such as 2027-03-01 or 2027-03-01T12:00:00Z", flag, value)
+}

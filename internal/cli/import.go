@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/table"
+)
+
+// An importKind is one kind of file that can be imported.
+type importKind struct {
+	name, short, long string
+	columns           []table.Column
+	headerless        []string
+	embeddings        bool
+	strict            bool // a column that is not read is worth a warning, since it may be a misspelt setting
+	// read yields the file's rows. It returns a fault, or leaves it with the reader.
+	read func(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error
+}
+
+// An importRun is one import command.
+type importRun struct {
+	tableFlags
+	importKind
+	embedder string
+	dryRun   bool
+
+	ctx  context.Context
+	db   *store.Store // nil while the file is being checked
+	now  time.Time
+	rows int64
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var commands []*cobra.Command
+	for _, kind := range []importKind{campaignImport, labelImport, articleImport, segmentImport, decisionImport} {
+		run := &importRun{importKind: kind}
+		command := &cobra.Command{
+			Use: kind.name + " FILE", Short: kind.short, Long: kind.short + ".\n\n" + kind.long, Args: cobra.ExactArgs(1),
+			RunE: func(command *cobra.Command, args []string) error { return a.runImport(command.Context(), run, args[0]) },
+		}
+		run.register(command)
+		run.registerDates(command)
+		command.Flags().BoolVar(&run.dryRun, "dry-run", false, "check the file and count what would change, but change nothing")
+		if kind.embeddings {
+			command.Flags().StringVar(&run.embedder, "embedder", "", "the `name` of the model that made the embedding column")
+		}
+		commands = append(commands, command)
+	}
+	return a.dbFlag(group("import", "Load a file into the database, all of it or nothing", commands...))
+}
+
+type importResult struct {
+	Kind      string `json:"kind"`
+	Rows      int64  `json:"rows"`
+	Imported  int64  `json:"imported"`
+	Unchanged int64  `json:"unchanged"`
+	DryRun    bool   `json:"dry_run"`
+}
+
+// runImport reads the file twice: once to check every row, and only then to write.
+func (a *app) runImport(ctx context.Context, run *importRun, path string) error {
+	scratch, err := os.MkdirTemp("", "adloop-import-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch) //nolint:errcheck // the system clears what is left
+	o, err := run.options(run.importKind.columns...)
+	if err != nil {
+		return err
+	}
+	o.Headerless, run.ctx, run.now = run.headerless, ctx, time.Now()
+	if path, o.Name, err = rereadable(path, scratch); err != nil {
+		return err
+	}
+	for _, err := range a.importRows(run, path, o, "checking") {
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := os.Stat(a.db); run.dryRun && errors.Is(err, fs.ErrNotExist) {
+		a.db = filepath.Join(scratch, "empty.db")
+	}
+	return a.changing(ctx, store.Options{Create: true}, func(db *store.Store) error {
+		run.db = db
+		imported, err := db.Import(ctx, a.importRows(run, path, o, "importing"), run.dryRun, run.now)
+		if err != nil {
+			return err
+		}
+		result := importResult{run.name, run.rows, imported, run.rows - imported, run.dryRun}
+		return a.print(result, func(s sheet) {
+			verb := "Imported"
+			if run.dryRun {
+				verb = "Would import"
+			}
+			s.line("%s %d of %d rows of %s; %d were there already.", verb, result.Imported, result.Rows, result.Kind, result.Unchanged)
+		})
+	})
+}
+
+// rereadable copies a pipe to a file in dir. It returns the path to read and the name for errors.
+func rereadable(path, dir string) (readable, name string, err error) {
+	source, name := os.Stdin, "standard input"
+	if path != "-" {
+		if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() || info.IsDir() {
+			return path, path, nil //nolint:nilerr // the table reader words the error
+		}
+		if source, err = os.Open(path); err != nil {
+			return "", "", ad.Errorf(ad.Invalid, "%v", err)
+		}
+		defer source.Close() //nolint:errcheck // it was only read
+		name = path
+	}
+	readable = filepath.Join(dir, "input")
+	return readable, name, writeFile(readable, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+}
+
+func (a *app) importRows(run *importRun, path string, o table.Options, doing string) iter.Seq2[store.ImportRow, error] {
+	return func(yield func(store.ImportRow, error) bool) {
+		r, err := table.Open(path, o)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer r.Close() //nolint:errcheck // it was only read
+		progress, finish := a.progress(doing)
+		defer finish()
+		if run.rows = 0; run.strict && run.db == nil {
+			a.warnOfUnreadColumns(r, o)
+		}
+		wanted := true
+		err = run.read(run, r, func(row store.ImportRow) bool {
+			if r.Err() != nil || run.ctx.Err() != nil {
+				return false
+			}
+			run.rows++
+			progress(r.Progress())
+			wanted = yield(row, nil)
+			return wanted
+		})
+		if fault, ok := errors.AsType[*table.Error](err); ok {
+			fault.File = o.Name
+		}
+		if err = cmp.Or(r.Err(), err, run.ctx.Err()); err != nil && wanted {
+			yield(nil, err)
+		}
+	}
+}
+
+func (a *app) warnOfUnreadColumns(r *table.Reader, o table.Options) {
+	for _, name := range r.Names() {
+		if len(o.Rename) == 0 && !slices.ContainsFunc(o.Columns, func(c table.Column) bool { return c.Name == name || slices.Contains(c.Aliases, name) }) {
+			a.warn("%s: the column %q means nothing to adloop, and is left out.", o.Name, name)
+		}
+	}
+}
+
+// maxEmbeddingDims is above what any embedder gives.
+const maxEmbeddingDims = 16_384
+
+// embeddingParser reads the embedding column. All its vectors must have one length, and a named embedder.
+func (run *importRun) embeddingParser(r *table.Reader) func() ad.Embedding {
+	field, dims := r.Field("embedding"), 0
+	return func() ad.Embedding {
+		if field.Empty() {
+			return ad.Embedding{}
+		}
+		vector := field.Floats()
+		if dims == 0 {
+			dims = len(vector)
+		}
+		switch {
+		case len(vector) == 0:
+			return ad.Embedding{}
+		case run.embedder == "":
+			_ = r.Failf("the file has embeddings, so --embedder must name the model that made them")
+		case len(vector) > maxEmbeddingDims:
+			_ = r.Failf("the embedding has %d numbers, and the limit is %d", len(vector), maxEmbeddingDims)
+		case len(vector) != dims:
+			_ = r.Failf("the embedding has %d numbers, and those before it have %d", len(vector), dims)
+		}
+		return ad.Embedding{Embedder: run.embedder, Vector: vector}
+	}
+}

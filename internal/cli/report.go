@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/engine"
+	"github.com/adloop/adloop/internal/store"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var campaign string
+	command := &cobra.Command{
+		Use: "report", Short: "Show delivery and results", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.reading(command.Context(), func(db *store.Store) error {
+				results, err := db.Results(command.Context(), campaign)
+				if err != nil {
+					return err
+				}
+				report := engine.NewReport(campaign, results)
+				return a.print(report, func(s sheet) { showReport(s, &report) })
+			})
+		},
+	}
+	command.Flags().StringVar(&campaign, "campaign", "", "the campaign's `id` (default all campaigns)")
+	return a.dbFlag(command)
+}
+
+func showReport(s sheet, r *engine.Report) {
+	s.row("Decisions", fmt.Sprint(r.Decisions, breakdown(r.Reasons)))
+	s.row("Impressions", r.Impressions)
+	s.row("Viewable", r.Viewable)
+	s.row("Clicks", fmt.Sprintf("%d (%s)", r.Clicks, percent(r.ClickRate, 2)))
+	s.row("Conversions", fmt.Sprintf("%d (value %.2f)", r.Conversions, r.Value))
+	s.row("Holdout", describeHoldout(r.Holdout))
+	for _, part := range []struct {
+		name   string
+		counts map[string]int64
+	}{{"No ad", r.NoAd}, {"Ignored events", r.IgnoredEvents}} {
+		var total int64
+		for _, n := range part.counts {
+			total += n
+		}
+		s.row(part.name, fmt.Sprint(total, breakdown(part.counts)))
+	}
+	b := r.Blocking
+	s.row("Blocking cost", fmt.Sprintf("%d impressions, %s of requests%s", b.Impressions, percent(b.Share, 1), breakdown(b.Categories)))
+
+	if len(r.Candidates) > 0 {
+		s.row()
+		s.row("CAMPAIGN", "CANDIDATE", "STATUS", "IMPRESSIONS", "CLICKS", "RATE", "CONVERSIONS", "TEXT")
+	}
+	for _, c := range r.Candidates {
+		s.row(c.CampaignID, c.CandidateID, c.Status, c.Impressions, c.Clicks, percent(c.ClickRate, 2), c.Conversions, c.Text)
+	}
+	if len(b.Articles) > 0 {
+		s.row()
+		s.row("BLOCKED", "CATEGORY", "ARTICLE")
+	}
+	for _, article := range b.Articles {
+		s.row(article.Requests, article.Category, article.URL)
+	}
+}
+
+func breakdown(counts map[string]int64) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s %d", name, counts[name]))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func describeHoldout(h engine.HoldoutResult) string {
+	verdict := strings.ReplaceAll(h.Verdict, "_", " ")
+	if h.Lift == nil {
+		return verdict
+	}
+	return fmt.Sprintf("%s: click rate %s against the holdout (95%% interval %s to %s)", verdict, signedPercent(*h.Lift), signedPercent(*h.Low), signedPercent(*h.High))
+}

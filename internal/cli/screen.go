@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/learn"
+	"github.com/adloop/adloop/internal/model"
+	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/table"
+)
+
+type screenFlags struct {
+	tableFlags
+	threshold float64
+	block     []string
+	out       string
+}
+
+func (a *app) screenCommand() *cobra.Command {
+	var f screenFlags
+	command := &cobra.Command{
+		Use: "screen FILE", Short: "Tell which articles in a table are unsafe for ads", Args: cobra.ExactArgs(1),
+		Long: "Tell which articles in a table are unsafe for ads.\n\nIt reads the columns text and, if present, title and unsafe, and writes CSV with\n" +
+			"row (from 0), unsafe_probability, blocked and category. With --json it prints a summary.",
+		RunE: func(command *cobra.Command, args []string) error { return a.screen(command.Context(), args[0], f) },
+	}
+	f.register(command)
+	command.Flags().Float64Var(&f.threshold, "threshold", ad.DefaultScreen().Threshold, "block above this probability")
+	command.Flags().StringSliceVar(&f.block, "block", nil, "the `categories` to block (default all but politics)")
+	command.Flags().StringVar(&f.out, "out", "", "write the CSV to this `file`")
+	command.Flags().StringVar(&a.db, "db", "", "use the live safety model of this database `file` (default the built-in model)")
+	return command
+}
+
+func (a *app) safetyModel(ctx context.Context) (safety *model.Safety, err error) {
+	if a.db == "" {
+		return model.BuiltinSafety(), nil
+	}
+	err = a.reading(ctx, func(db *store.Store) error {
+		live, err := db.LiveModel(ctx, ad.SafetyLoop)
+		if err == nil {
+			safety, err = learn.Safety(live)
+		}
+		return err
+	})
+	return safety, err
+}
+
+// A screened row has a label of NaN if it has none.
+type screened struct {
+	ad.Verdict
+	label float64
+}
+
+func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
+	screen, screenErr := (&ad.SafetySettings{Threshold: &f.threshold, Block: f.block}).Screen()
+	safety, safetyErr := a.safetyModel(ctx)
+	if err := cmp.Or(screenErr, safetyErr); err != nil {
+		return err
+	}
+	if in, err := os.Stat(path); err == nil {
+		if out, err := os.Stat(f.out); err == nil && os.SameFile(in, out) {
+			return ad.Errorf(ad.Invalid, "--out %s is the file being read", f.out)
+		}
+	}
+	r, err := f.open(path, required("text"), optional("title"), optional("unsafe"))
+	if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // it was only read
+	rows, err := a.screenRows(ctx, r, func(page ad.Page) ad.Verdict { return screen.Judge(safety.Risk(page.Clip())) })
+	if err != nil {
+		return err
+	}
+	if !a.json || f.out != "" {
+		if err := a.writeOutput(f.out, func(w io.Writer) error { return writeScreened(w, rows) }); err != nil || !a.json {
+			return err
+		}
+	}
+	return a.print(summariseScreened(rows), nil)
+}
+
+// screenBatchBytes is how much text is read before the threads share it out.
+const screenBatchBytes = 2 << 20
+
+func (a *app) screenRows(ctx context.Context, r *table.Reader, judge func(ad.Page) ad.Verdict) (rows []screened, err error) {
+	title, text, unsafe := r.Field("title"), r.Field("text"), r.Field("unsafe")
+	progress, finish := a.progress("screening")
+	defer finish()
+	for more := true; more && ctx.Err() == nil; progress(r.Progress()) {
+		var pages []ad.Page
+		for size := 0; size < screenBatchBytes; {
+			if more = r.Next(); !more {
+				break
+			}
+			page, row := ad.Page{Title: title.String(), Text: text.String()}, screened{label: math.NaN()}
+			if !unsafe.Empty() {
+				row.label = float64(oneIf(unsafe.Bool()))
+			}
+			pages, rows, size = append(pages, page), append(rows, row), size+len(page.Text)+64
+		}
+		batch := rows[len(rows)-len(pages):]
+		var threads sync.WaitGroup
+		for thread := range a.threads {
+			threads.Go(func() {
+				for i := thread * len(pages) / a.threads; i < (thread+1)*len(pages)/a.threads; i++ {
+					batch[i].Verdict = judge(pages[i])
+				}
+			})
+		}
+		threads.Wait()
+	}
+	return rows, errors.Join(r.Err(), ctx.Err())
+}
+
+func oneIf(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func writeScreened(w io.Writer, rows []screened) error {
+	out, err := table.NewWriter(w, "csv", []table.Heading{
+		{Name: "row", Kind: table.Integer}, {Name: "unsafe_probability", Kind: table.Real}, {Name: "blocked", Kind: table.Integer}, {Name: "category"},
+	})
+	if err != nil {
+		return err
+	}
+	for i, row := range rows {
+		out.Int(int64(i))
+		out.Float(math.Round(row.Probability*1e8) / 1e8)
+		out.Int(oneIf(row.Blocked))
+		if row.Blocked {
+			out.Text(row.Category.String())
+		} else {
+			out.Null()
+		}
+		if err := out.EndRow(); err != nil {
+			return err
+		}
+	}
+	return out.Close()
+}
+
+type screenSummary struct {
+	Rows          int            `json:"rows"`
+	Blocked       int            `json:"blocked"`
+	Categories    map[string]int `json:"categories"`
+	AUC           *float64       `json:"auc,omitempty"`            // if there are labels of both kinds
+	UnsafeBlocked *float64       `json:"unsafe_blocked,omitempty"` // the share of the rows labelled unsafe
+	SafeBlocked   *float64       `json:"safe_blocked,omitempty"`
+}
+
+func summariseScreened(rows []screened) screenSummary {
+	s := screenSummary{Rows: len(rows), Categories: map[string]int{}}
+	var scores, labels []float64
+	var labelled, blocked [2]float64
+	for _, row := range rows {
+		if row.Blocked {
+			s.Blocked++
+			s.Categories[row.Category.String()]++
+		}
+		if !math.IsNaN(row.label) {
+			scores, labels = append(scores, row.Probability), append(labels, row.label)
+			labelled[int(row.label)]++
+			blocked[int(row.label)] += float64(oneIf(row.Blocked))
+		}
+	}
+	if auc, err := ctr.AUC(scores, labels, nil); err == nil {
+		s.AUC = &auc
+	}
+	for label, share := range []**float64{&s.SafeBlocked, &s.UnsafeBlocked} {
+		if labelled[label] > 0 {
+			*share = new(blocked[label] / labelled[label])
+		}
+	}
+	return s
+}

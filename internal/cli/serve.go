@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/engine"
+	"github.com/adloop/adloop/internal/fetch"
+	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/web"
+)
+
+const defaultAddress = "127.0.0.1:8080"
+
+// serverLockWait is short because pages wait for it: after it, they get default ads until the lock is free.
+const serverLockWait = 2 * time.Second
+
+type serveFlags struct {
+	addr, publicURL string
+	rewardWindow    time.Duration
+	reviewsPerDay   int
+	rateLimit       float64
+	trustedProxies  []string
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use: "serve", Short: "Run the API, the jobs and the learning loops", Args: cobra.NoArgs,
+		Long: "Run the API, the jobs and the learning loops.\n\nEvery flag is also an environment variable: --public-url is ADLOOP_PUBLIC_URL.",
+		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), f) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.addr, "addr", defaultAddress, "the `host:port` to listen on")
+	flags.StringVar(&f.publicURL, "public-url", "", "the `URL` at which readers reach the server (default the address that each request came to)")
+	flags.DurationVar(&f.rewardWindow, "reward-window", store.DefaultRewardWindow, "how long a decision waits for its click before training reads it")
+	flags.IntVar(&f.reviewsPerDay, "reviews-per-day", engine.DefaultReviewsPerDay, "the most candidates sent to review in any 24 hours")
+	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "decisions a second for each client address without a key; 0 is no limit")
+	flags.StringSliceVar(&f.trustedProxies, "trusted-proxies", []string{"127.0.0.0/8", "::1"}, "`addresses` or ranges whose X-Forwarded-For and X-Forwarded-Proto are believed")
+	return a.dbFlag(command)
+}
+
+func (f *serveFlags) webConfig() (web.Config, error) {
+	c := web.Config{PublicURL: strings.TrimRight(f.publicURL, "/"), RateLimit: f.rateLimit, Version: version()}
+	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" &&
+		(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(c.PublicURL, "?# ")) {
+		return c, ad.Errorf(ad.Invalid, "--public-url %q is not a URL such as https://ads.example.com", f.publicURL)
+	}
+	if f.rewardWindow < 0 || f.reviewsPerDay < 0 || !(f.rateLimit >= 0) {
+		return c, ad.Errorf(ad.Invalid, "--reward-window, --reviews-per-day and --rate-limit cannot be negative")
+	}
+	for _, proxy := range f.trustedProxies {
+		prefix, err := netip.ParsePrefix(proxy)
+		if address, addressErr := netip.ParseAddr(proxy); addressErr == nil {
+			prefix = netip.PrefixFrom(address, address.BitLen())
+		} else if err != nil {
+			return c, ad.Errorf(ad.Invalid, "--trusted-proxies: %q is not an address or a range such as 10.0.0.0/8", proxy)
+		}
+		c.TrustedProxies = append(c.TrustedProxies, prefix)
+	}
+	return c, nil
+}
+
+func listen(ctx context.Context, addr string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if _, malformed := errors.AsType[*net.AddrError](err); malformed {
+		return nil, ad.Errorf(ad.Invalid, "--addr %q is not a host and port such as %s", addr, defaultAddress)
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --addr", err)
+	}
+	return listener, nil
+}
+
+func (a *app) serve(ctx context.Context, f serveFlags) error {
+	config, err := f.webConfig()
+	if err != nil {
+		return err
+	}
+	listener, err := listen(ctx, f.addr)
+	if err != nil {
+		return err
+	}
+	config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
+	return withStore(ctx, a.db, store.Options{Create: true, LockWait: serverLockWait}, func(db *store.Store) error {
+		config.Store = db
+		server, err := a.newServer(ctx, config, f)
+		if err != nil {
+			return err
+		}
+		address := "http://" + listener.Addr().String()
+		if err := a.print(map[string]string{"url": address, "db": a.db}, func(s sheet) { s.line("adloop serves %s at %s", a.db, address) }); err != nil {
+			return err
+		}
+		if keys, err := db.Keys(ctx); err == nil && len(keys) == 0 {
+			a.warn("There is no key yet. Make one with: adloop keys create --role admin --db %s", a.db)
+		}
+		go paceCollector(ctx)
+		return runServer(ctx, server, listener)
+	})
+}
+
+func (a *app) newServer(ctx context.Context, config web.Config, f serveFlags) (server *web.Server, err error) {
+	if config.SigningKey, err = config.Store.StartServing(ctx, f.rewardWindow); err != nil {
+		return nil, err
+	}
+	config.Engine, err = engine.New(ctx, config.Store, engine.Options{
+		ReviewsPerDay: f.reviewsPerDay, Seed: a.seed, Log: config.Log,
+		NewFetcher: func(allowed func(string) bool) engine.Fetcher { return fetch.New(allowed) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return web.New(config), nil
+}
+
+// runServer serves until the context ends. The engine outlives the last request.
+func runServer(ctx context.Context, server *web.Server, listener net.Listener) error {
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { server.Engine.Run(background) })
+	err := server.Serve(ctx, listener)
+	stop()
+	running.Wait()
+	if stopErr := server.Store.StopServing(context.WithoutCancel(ctx)); stopErr != nil {
+		server.Log.Warn("recording the shutdown failed; nothing is lost", "error", stopErr)
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package web
+
+import (
+	"hash/maphash"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+func (s *Server) trusts(address netip.Addr) bool {
+	return slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) })
+}
+
+func peerAddress(r *http.Request) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // the server wrote it
+	return peer.Addr().Unmap()
+}
+
+// clientAddress walks back through trusted proxies. What lies before the first other hop is the client's own claim.
+func (s *Server) clientAddress(r *http.Request) netip.Addr {
+	address := peerAddress(r)
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !s.trusts(address) {
+			break
+		}
+		address = earlier.Unmap()
+	}
+	return address
+}
+
+// appendBaseURL appends what event URLs start with.
+func (s *Server) appendBaseURL(dst []byte, r *http.Request) []byte {
+	if s.PublicURL != "" {
+		return append(dst, s.PublicURL...)
+	}
+	scheme := "http://"
+	if r.Header.Get("X-Forwarded-Proto") == "https" && s.trusts(peerAddress(r)) {
+		scheme = "https://"
+	}
+	return append(append(dst, scheme...), r.Host...)
+}
+
+// burst is how long a client may save up its rate.
+const burst = 10 * time.Second
+
+// A limiter holds each client to a rate in fixed memory: clients whose addresses hash alike share an allowance.
+type limiter struct {
+	seed     maphash.Seed
+	interval time.Duration
+	busy     [1 << 16]atomic.Int64 // until when each allowance is spent, in Unix nanoseconds
+}
+
+func newLimiter(perSecond float64) *limiter {
+	if perSecond == 0 {
+		return nil
+	}
+	return &limiter{seed: maphash.MakeSeed(), interval: time.Duration(float64(time.Second) / perSecond)}
+}
+
+func (l *limiter) allow(client netip.Addr, now time.Time) bool {
+	if l == nil {
+		return true
+	}
+	if client.Is6() { // one household has a whole /64
+		client = netip.PrefixFrom(client, 64).Masked().Addr()
+	}
+	busy := &l.busy[maphash.Comparable(l.seed, client.As16())%uint64(len(l.busy))]
+	for {
+		until := busy.Load()
+		if until > now.Add(burst).UnixNano() {
+			return false
+		}
+		if busy.CompareAndSwap(until, max(until, now.UnixNano())+int64(l.interval)) {
+			return true
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/engine"
+)
+
+const decisionsPath = "/v1/decisions"
+
+// Limits on the body of a request for an ad.
+const (
+	maxDecisionBytes  = 4 << 20
+	maxAnonymousBytes = 64 << 10
+)
+
+// routeDecisions describes the route by hand, since its handler is plain net/http for speed.
+func (s *Server) routeDecisions() {
+	s.mux.HandleFunc("POST "+decisionsPath, s.decide)
+	s.mux.HandleFunc("OPTIONS "+decisionsPath, s.preflight)
+	content := func(kind string, of reflect.Type) map[string]*huma.MediaType {
+		return map[string]*huma.MediaType{kind: {Schema: s.api.OpenAPI().Components.Schemas.Schema(of, true, "")}}
+	}
+	op := operation("POST "+decisionsPath, ad.Server, "decide", "Pick an ad")
+	op.Description += " A browser needs no key, but the Origin of a registered site."
+	op.Security = append(op.Security, map[string][]string{})
+	op.RequestBody = &huma.RequestBody{Required: true, Content: content("application/json", reflect.TypeFor[decisionRequest]())}
+	op.Responses = map[string]*huma.Response{
+		"200":     {Description: "An ad, or the reason for none", Content: content("application/json", reflect.TypeFor[decisionReply]())},
+		"default": {Description: "Error", Content: content("application/problem+json", reflect.TypeFor[huma.ErrorModel]())},
+	}
+	s.api.OpenAPI().AddOperation(&op)
+	reply := s.api.OpenAPI().Components.Schemas.Map()["DecisionReply"]
+	reply.Properties["ad"] = &huma.Schema{OneOf: []*huma.Schema{reply.Properties["ad"], {Type: "null"}}}
+}
+
+var jsonType = []string{"application/json"}
+
+func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
+	started := time.Now()
+	request, err := s.readDecisionRequest(w, r, started)
+	if err != nil {
+		s.writeError(w, err)
+		return
+	}
+	answer, err := s.Engine.Decide(r.Context(), &request)
+	if err != nil {
+		s.writeError(w, err)
+		return
+	}
+	w.Header()["Content-Type"] = jsonType
+	_ = json.NewEncoder(w).Encode(s.replyTo(r, &answer)) // the client has gone
+	s.metrics.decided(&answer, time.Since(started))
+}
+
+func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now time.Time) (request engine.Request, err error) {
+	limit := int64(maxDecisionBytes)
+	if request.Trusted = r.Header["Authorization"] != nil; request.Trusted || r.Header["Origin"] == nil {
+		_, err = s.authorize(r, ad.Server)
+	} else if limit, err = maxAnonymousBytes, s.allowOrigin(w, r); err == nil && !s.limiter.allow(s.clientAddress(r), now) {
+		err = ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
+	}
+	if err != nil {
+		return request, err
+	}
+	var body decisionRequest
+	if err := decodeBody(http.MaxBytesReader(w, r.Body, limit), &body); err != nil {
+		return request, err
+	}
+	if body.Campaign == "" {
+		return request, ad.Errorf(ad.Invalid, "campaign is missing")
+	}
+	request.Campaign, request.URL, request.Page = body.Campaign, body.Article.URL, ad.Page{Title: body.Article.Title, Text: body.Article.Text}
+	request.Explain = body.Explain && request.Trusted
+	request.Bot = isBot(body.User.Agent) || !request.Trusted && (isBot(r.UserAgent()) || isPrefetch(r.Header))
+	request.User, err = ad.NewUser(body.User.ID, body.User.Segment, body.User.Features)
+	return request, err
+}
+
+func decodeBody(body io.Reader, into any) error {
+	decoder := json.NewDecoder(body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = errors.New("there is more after the JSON object")
+		}
+	}
+	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return ad.Errorf(ad.TooLarge, "the body is larger than %d kB", e.Limit>>10)
+	}
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimSuffix("body."+e.Field, "."), e.Value)
+	}
+	return ad.Errorf(ad.Invalid, "the body is not a valid request: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+}
+
+// allowOrigin lets a page of a registered site read the reply.
+func (s *Server) allowOrigin(w http.ResponseWriter, r *http.Request) error {
+	origin := r.Header.Get("Origin")
+	if address, err := ad.ParseAddress(origin); err != nil || !s.Engine.IsSite(address.Host) {
+		return ad.Errorf(ad.Forbidden, "the origin %.80q is not a registered site", origin)
+	}
+	w.Header().Set("Access-Control-Allow-Origin", origin)
+	w.Header().Set("Vary", "Origin")
+	return nil
+}
+
+func (s *Server) preflight(w http.ResponseWriter, r *http.Request) {
+	if err := s.allowOrigin(w, r); err != nil {
+		s.writeError(w, err)
+		return
+	}
+	w.Header().Set("Access-Control-Allow-Methods", http.MethodPost)
+	w.Header().Set("Access-Control-Allow-Headers", "Content-Type")
+	w.Header().Set("Access-Control-Max-Age", "86400")
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (s *Server) replyTo(r *http.Request, a *engine.Answer) *decisionReply {
+	reply := &decisionReply{RequestID: a.ID.String(), Reason: a.Reason, Unlogged: a.Unlogged}
+	if a.Reason == ad.UnsafeArticle {
+		reply.Category = a.Category.String()
+	}
+	if a.Ad == nil {
+		return reply
+	}
+	reply.Propensity, reply.PolicyVersion, reply.Candidates = a.Propensity, a.PolicyVersion, a.Candidates
+	reply.Ad = &servedAd{a.CampaignID, a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
+	base := s.appendBaseURL(make([]byte, 0, 256), r)
+	for event, url := range [...]*string{ad.Impression: &reply.ImpressionURL, ad.Viewable: &reply.ViewableURL, ad.Click: &reply.ClickURL} {
+		*url = string(s.signer.appendToken(append(base, eventPaths[event]...), ad.EventType(event), a.ID, a.CampaignID))
+	}
+	return reply
+}

@@ -1,0 +1,87 @@
+package web
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/gif"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+// eventPaths are followed by a token.
+var eventPaths = [...]string{ad.Impression: "/v1/impression/", ad.Viewable: "/v1/viewable/", ad.Click: "/v1/click/"}
+
+var clearPixel = func() []byte {
+	var file bytes.Buffer
+	_ = gif.Encode(&file, image.NewPaletted(image.Rect(0, 0, 1, 1), color.Palette{color.Transparent}), nil) // a buffer takes anything
+	return file.Bytes()
+}()
+
+func (s *Server) routeEventURLs() {
+	for i, path := range eventPaths {
+		event := ad.EventType(i)
+		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event) }
+		s.mux.HandleFunc("GET "+path+"{token}", handler)
+		s.mux.HandleFunc("POST "+path+"{token}", handler) // as navigator.sendBeacon calls it
+		responses := map[string]*huma.Response{"200": {Description: "A clear pixel"}}
+		if event == ad.Click {
+			responses = map[string]*huma.Response{"302": {Description: "To the campaign's destination"}}
+		}
+		s.api.OpenAPI().AddOperation(&huma.Operation{
+			OperationID: event.String(), Method: http.MethodGet, Path: path + "{token}", Responses: responses,
+			Summary:    "A decision's " + event.String() + "_url",
+			Parameters: []*huma.Param{{Name: "token", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
+		})
+	}
+}
+
+func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.EventType) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("X-Robots-Tag", "noindex, nofollow")
+	id, campaignID, signed := s.signer.verify(event, r.PathValue("token"))
+	if !signed {
+		s.metrics.events.WithLabelValues(event.String(), "forged").Inc()
+		s.writeError(w, ad.Errorf(ad.Forbidden, "this server did not make that URL"))
+		return
+	}
+	var err error
+	if reason := s.notAReader(r); reason != "" {
+		s.metrics.events.WithLabelValues(event.String(), "ignored").Inc()
+		err = s.Engine.Ignore(campaignID, reason)
+	} else {
+		_, err = s.record([]ad.Event{{RequestID: id, Type: event}})
+	}
+	if event == ad.Click { // the reader gets there even if the click is lost
+		var destination string
+		if destination, err = s.Engine.Destination(r.Context(), campaignID); err == nil {
+			http.Redirect(w, r, destination, http.StatusFound)
+			return
+		}
+	}
+	if err != nil {
+		s.writeError(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "image/gif")
+	_, _ = w.Write(clearPixel) // the client has gone
+}
+
+// notAReader returns why a call to an event URL must not count, or "".
+func (s *Server) notAReader(r *http.Request) ad.Reason {
+	switch {
+	case r.Method == http.MethodHead:
+		return ad.HeadEvent
+	case isPrefetch(r.Header):
+		return ad.PrefetchEvent
+	case isBot(r.UserAgent()):
+		if _, err := s.authorize(r, ad.Server); err != nil {
+			return ad.BotEvent
+		}
+	}
+	return ""
+}

@@ -1,0 +1,105 @@
+package web
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/engine"
+)
+
+type metrics struct {
+	decisions, refusals, events *prometheus.CounterVec
+	unlogged                    prometheus.Counter
+	seconds                     prometheus.Histogram
+}
+
+func (m *metrics) decided(a *engine.Answer, took time.Duration) {
+	m.seconds.Observe(took.Seconds())
+	switch {
+	case a.Unlogged:
+		m.unlogged.Inc()
+	case a.Ad == nil:
+		m.refusals.WithLabelValues(string(a.Reason)).Inc()
+	default:
+		m.decisions.WithLabelValues(string(a.Reason)).Inc()
+	}
+}
+
+func (s *Server) routeHealth() {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.registerMetrics(promauto.With(prometheus.WrapRegistererWithPrefix("adloop_", registry)))
+	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	s.mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := s.authorize(r, ad.Viewer); err != nil {
+			s.writeError(w, err)
+			return
+		}
+		scrape.ServeHTTP(w, r)
+	})
+	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if !s.Engine.Status().StoreUp {
+			s.writeError(w, ad.Errorf(ad.Unavailable, "the store cannot be written; default ads are served without being logged"))
+			return
+		}
+		w.Header()["Content-Type"] = jsonType
+		_, _ = w.Write([]byte(`{"status":"ok"}` + "\n")) // the client has gone
+	})
+
+	scrapeOp := operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics")
+	scrapeOp.Responses = map[string]*huma.Response{"200": {Description: "The text format of Prometheus"}}
+	s.api.OpenAPI().AddOperation(&scrapeOp)
+	s.api.OpenAPI().AddOperation(&huma.Operation{
+		OperationID: "health", Method: http.MethodGet, Path: "/healthz", Summary: "Tell whether the server can log",
+		Responses: map[string]*huma.Response{"200": {Description: "It can"}, "503": {Description: "The store is down or full"}},
+	})
+}
+
+func (s *Server) registerMetrics(factory promauto.Factory) {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	s.metrics = &metrics{
+		decisions: counter("decisions_total", "Ads handed out and logged.", "reason"),
+		refusals:  counter("no_ad_total", "Requests that got no ad.", "reason"),
+		events:    counter("events_total", "Events by what became of them.", "type", "outcome"),
+		unlogged:  counter("unlogged_total", "Requests answered while the store was down.").WithLabelValues(),
+		seconds: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "decision_seconds", Help: "Time to answer a request for an ad, its commit included.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 14),
+		}),
+	}
+	for _, reason := range []ad.Reason{ad.Ranked, ad.Default, ad.Holdout} {
+		s.metrics.decisions.WithLabelValues(string(reason))
+	}
+	gauge := func(name, help string, labels prometheus.Labels, value func() float64) {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
+	}
+	gauge("store_up", "1 while the store can be written.", nil, func() float64 {
+		if s.Engine.Status().StoreUp {
+			return 1
+		}
+		return 0
+	})
+	gauge("campaigns", "Campaigns loaded.", nil, func() float64 { return float64(s.Engine.Status().Campaigns) })
+	gauge("articles", "Articles in memory.", nil, func() float64 { return float64(s.Engine.Status().Articles) })
+	gauge("jobs", "Jobs in the queue.", nil, func() float64 {
+		jobs, err := s.Store.CountJobs(context.Background())
+		if err != nil {
+			return math.NaN()
+		}
+		return float64(jobs)
+	})
+	for _, loop := range ad.Loops {
+		gauge("model_version", "The live version of each loop's model.", prometheus.Labels{"loop": string(loop)},
+			func() float64 { return float64(s.Engine.Status().ModelVersions[loop]) })
+	}
+}

@@ -1,0 +1,111 @@
+// Package web is adloop's HTTP API.
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/engine"
+	"github.com/adloop/adloop/internal/store"
+)
+
+// Config is what a Server is made from.
+type Config struct {
+	Engine         *engine.Engine
+	Store          *store.Store
+	SigningKey     []byte
+	PublicURL      string         // without a final slash; if empty, the address that each request came to
+	TrustedProxies []netip.Prefix // whose X-Forwarded-For and X-Forwarded-Proto are believed
+	RateLimit      float64        // decisions a second for each client without a key; 0 is no limit
+	Version        string
+	Log            *slog.Logger
+}
+
+// A Server answers the API's requests.
+type Server struct {
+	Config
+	mux     *http.ServeMux
+	api     huma.API
+	signer  *signer
+	limiter *limiter
+	metrics *metrics
+}
+
+// New returns a server with all its routes.
+func New(c Config) *Server {
+	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(c.SigningKey), limiter: newLimiter(c.RateLimit)}
+	config := huma.DefaultConfig("adloop", c.Version)
+	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema in replies, and no page that loads outside scripts
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {Type: "http", Scheme: "bearer"}}
+	s.api = humago.New(s.mux, config)
+	s.api.UseMiddleware(s.requireRole)
+
+	s.routeDecisions()
+	s.routeEventURLs()
+	s.routeEvents()
+	s.routeSites()
+	s.routeCampaigns()
+	s.routeCandidates()
+	s.routeReports()
+	s.routeHealth()
+	s.mux.HandleFunc("/", s.noRoute)
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost && r.URL.Path == decisionsPath { // too hot for the router
+		s.decide(w, r)
+		return
+	}
+	r.Header.Set("Content-Type", "application/json") // every body is JSON, whatever curl calls it
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	s.mux.ServeHTTP(w, r)
+}
+
+func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		s.writeError(w, ad.Errorf(ad.NotFound, "there is no such route; /openapi.json lists them"))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	s.writeError(w, huma.Error405MethodNotAllowed("this route takes "+strings.Join(allowed, " or ")))
+}
+
+const shutdownGrace = 10 * time.Second
+
+// Serve answers requests until the context ends, and then lets those in progress finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
