@@ -25,8 +25,8 @@ type ClickRow struct {
 	Impressions, Clicks float64
 }
 
-// SegmentFeature is the name under which a ClickRow's features give the user's segment.
-const SegmentFeature = "segment"
+// SegmentFeature returns the feature by which a ClickRow gives the user's segment. No user feature can equal it.
+func SegmentFeature(segment string) string { return segmentName + "=" + segment }
 
 // A ClickPair says which of two texts clearly won, where the counts are lost.
 type ClickPair struct{ Group, Winner, Loser string }

@@ -7,7 +7,6 @@ import (
 )
 
 const (
-	slantPenalty = 100
 	// slantVariance is that of a creative's log ratio in a context that terms cannot foresee.
 	slantVariance = 0.02
 	// featureDoubt is the number of standard errors by which terms must predict a feature's effect.
@@ -46,7 +45,7 @@ func (t *clickTrainer) fitSlants() (slants []clickSlant) {
 	room := maxFeatureSlants
 	for _, d := range dimensions {
 		found := t.newSlantCells(&d, free).slants(math.Log(float64(contexts) / falseAlarms))
-		if d.name != "" {
+		if d.name != topicName {
 			found = found[:min(len(found), room)]
 			room -= len(found)
 		}
@@ -109,7 +108,7 @@ func (c *slantCells) slants(needed float64) (kept []clickSlant) {
 	contexts := c.dimension.contexts[1:]
 	fits, all, shown := make([]*wordingFit, len(contexts)), make([]clickSlant, len(contexts)), make([]bool, len(contexts))
 	for i := range contexts {
-		fits[i] = fitWording(c.contrasts(i+1), c.termCount, slantPenalty)
+		fits[i] = c.fitTerms(i + 1)
 	}
 	for i, slope := range c.slopes(fits) {
 		// A contrast is against the other contexts, and a slant against all.
@@ -133,9 +132,22 @@ func (c *slantCells) slants(needed float64) (kept []clickSlant) {
 	return kept
 }
 
+// fitTerms spends a full fit on a user feature only if a rough one shows promise, as few do.
+func (c *slantCells) fitTerms(value int) *wordingFit {
+	const roughSteps, promise = 2, 1.5
+	// The more terms there are, the smaller the share of them that matter to any one context.
+	contrasts, penalty := c.contrasts(value), 100+float64(c.termCount)/10
+	if c.dimension.name != topicName {
+		if rough := fitWording(contrasts, ridge{c.termCount, penalty, roughSteps}); calibratedSlope(promise, rough) == 0 {
+			return &wordingFit{}
+		}
+	}
+	return fitWording(contrasts, ridge{c.termCount, penalty, fullSteps})
+}
+
 // slopes calibrates the topics together, and each user feature by itself.
 func (c *slantCells) slopes(fits []*wordingFit) []float64 {
-	if c.dimension.name == "" {
+	if c.dimension.name == topicName {
 		return slices.Repeat([]float64{calibratedSlope(wordingDoubt, fits...)}, len(fits))
 	}
 	slopes := make([]float64, len(fits))

@@ -11,21 +11,27 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// A context is a user feature, or a topic written as a feature with an empty name, which no user's has.
+// A context is a user feature, a topic or a segment, each as name=value. No user feature's name holds a '='.
+const topicName, segmentName = "=topic", "=segment"
+
 var topicContexts = func() (contexts [ad.MaxTopics + 1]string) {
 	for topic := range contexts {
-		contexts[topic] = fmt.Sprintf("=%d", topic)
+		contexts[topic] = fmt.Sprintf("%s=%d", topicName, topic)
 	}
 	return contexts
 }()
 
 func contextName(context string) string {
-	name, _, _ := strings.Cut(context, "=")
-	return name
+	for i := 1; i < len(context); i++ {
+		if context[i] == '=' {
+			return context[:i]
+		}
+	}
+	return context
 }
 
 // countedFast reports whether the fast part counts each creative's clicks by the contexts of that name.
-func countedFast(name string) bool { return name == "" || name == SegmentFeature }
+func countedFast(name string) bool { return name == topicName || name == segmentName }
 
 func appendContexts(dst []string, row *ClickRow) []string {
 	if row.Topic > 0 && row.Topic <= ad.MaxTopics {
@@ -74,7 +80,7 @@ func (r *ClickRow) check() error {
 		return fmt.Errorf("it has %v clicks in %v impressions", r.Clicks, r.Impressions)
 	}
 	for _, feature := range r.Features {
-		if contextName(feature) == "" {
+		if feature == "" || feature[0] == '=' && contextName(feature) != segmentName {
 			return fmt.Errorf("its feature %.80q has no name", feature)
 		}
 	}
@@ -149,11 +155,13 @@ func (t *clickTable) commonContexts() []string {
 	for context, n := range clicks {
 		if n >= fewestContextClicks {
 			common = append(common, context)
+			if contextName(context) == topicName {
+				clicks[context] = math.Inf(1) // features never crowd out topics
+			}
 		}
 	}
 	slices.SortFunc(common, func(a, b string) int {
-		isFeature := func(context string) int { return min(len(contextName(context)), 1) }
-		return cmp.Or(isFeature(a)-isFeature(b), cmp.Compare(clicks[b], clicks[a]), strings.Compare(a, b))
+		return cmp.Or(cmp.Compare(clicks[b], clicks[a]), strings.Compare(a, b))
 	})
 	return common[:min(len(common), maxContexts)]
 }

@@ -46,7 +46,7 @@ func TestClicksRecoverKnownEffects(t *testing.T) {
 		}
 		wantLogRatio(t, "Compact on mobile", mobileGap(m, compact, plain), 0.5, 0.15)
 		wantLogRatio(t, "one ad on mobile", mobileGap(m, creativeOf(rows, "c0-1"), creativeOf(rows, "c0-0")), 0.5, 0.2)
-		if !m.Relevant("device=mobile") || m.Relevant("country=0") || m.Relevant("device=watch") || m.Relevant("=1") {
+		if !m.Relevant("device=mobile") || m.Relevant("country=0") || m.Relevant("device=watch") || m.Relevant("=topic=1") {
 			t.Errorf("at rate %g, only the devices should be relevant", rate)
 		}
 	}
@@ -156,10 +156,10 @@ func TestPriorsLeaveOutOwnClicks(t *testing.T) {
 func TestSegmentsOwnClicksAreLeftToTheFastPart(t *testing.T) {
 	rows := clickSite{campaigns: 1, creatives: 2, impressions: 1e5, rate: 0.02, effect: mobileLikesOneAd}.log(1, 0)
 	for i := range rows {
-		rows[i].Features = []string{strings.Replace(rows[i].Features[0], "device", model.SegmentFeature, 1)}
+		rows[i].Features = []string{model.SegmentFeature(strings.TrimPrefix(rows[i].Features[0], "device="))}
 	}
 	m := trainClicks(t, rows, nil)
-	if prior := m.Prior(*creativeOf(rows, "c0-1")); m.Relevant("segment=mobile") || m.Affinity(&prior, []string{"segment=mobile"}) != 0 {
+	if prior := m.Prior(*creativeOf(rows, "c0-1")); m.Relevant(model.SegmentFeature("mobile")) || m.Affinity(&prior, []string{model.SegmentFeature("mobile")}) != 0 {
 		t.Error("the segment's clicks are in the affinity")
 	}
 	wantLogRatio(t, "prediction", math.Log(m.Predict(rows[2])/m.Predict(rows[3])*m.Predict(rows[1])/m.Predict(rows[0])), 0.5, 0.15)
@@ -294,7 +294,7 @@ func TestOddLogsGiveSoundModels(t *testing.T) {
 			n := sizes[rng.IntN(len(sizes))]
 			rows[i] = model.ClickRow{
 				Group: pick("", "a", "b"), Creative: &model.ClickCreative{Creative: ad.Creative{Text: pick(texts...)}}, Topic: ad.Topic(rng.IntN(3)),
-				Features:    []string{pick("a=1", "a=2", "a=", "bare"), pick("segment=x", "b=1", "a=2")}[:rng.IntN(3)],
+				Features:    []string{pick("a=1", "a=2", "a=", "bare"), pick(model.SegmentFeature("x"), "b=1", "a=2")}[:rng.IntN(3)],
 				Impressions: n, Clicks: n * []float64{0, 1, 0.01, 0.5}[rng.IntN(1+int(seed%4))],
 			}
 		}

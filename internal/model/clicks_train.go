@@ -59,7 +59,7 @@ func TrainClicks(rows []ClickRow, pairs []ClickPair, seed uint64) (*Clicks, erro
 	for i := range contrasts {
 		contrasts[i].features = all[contrasts[i].member]
 	}
-	fit := fitWording(contrasts, space.size(), wordingPenalty)
+	fit := fitWording(contrasts, ridge{space.size(), wordingPenalty, fullSteps})
 	slope := calibratedSlope(wordingDoubt, fit)
 	m.wording = fit.scorer(slope, all[:members])
 	m.slants = t.fitSlants()

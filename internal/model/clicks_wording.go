@@ -25,17 +25,16 @@ type contrast struct {
 // A wordingFit is a cross-fitted regression of contrasts on features, not yet calibrated.
 type wordingFit struct {
 	contrasts []contrast
-	size      int
-	penalty   float64
-	heldOut   []float64 // by contrast, relative to its group
+	ridge
+	heldOut []float64 // by contrast, relative to its group
 }
 
 // fitWording needs the contrasts of a group to be adjacent.
-func fitWording(contrasts []contrast, size int, penalty float64) *wordingFit {
-	fit := &wordingFit{contrasts: contrasts, size: size, penalty: penalty, heldOut: make([]float64, len(contrasts))}
+func fitWording(contrasts []contrast, r ridge) *wordingFit {
+	fit := &wordingFit{contrasts: contrasts, ridge: r, heldOut: make([]float64, len(contrasts))}
 	for fold := range clickFolds {
 		seen := slices.DeleteFunc(slices.Clone(contrasts), func(c contrast) bool { return c.fold == fold })
-		scores := fit.scores(ridgeWithinGroups(seen, size, penalty))
+		scores := fit.scores(r.solve(seen))
 		centreWithinGroups(contrasts, scores) // each fold has its own idea of the text that a group shares
 		for i, c := range contrasts {
 			if c.fold == fold {
@@ -52,77 +51,6 @@ func (f *wordingFit) scores(weights []float64) []float64 {
 		scores[i] = dotFeatures(f.contrasts[i].features, weights)
 	}
 	return scores
-}
-
-// ridgeWithinGroups minimises Σ weight·(value − score − the group's intercept)² + penalty·|weights|²
-// by conjugate gradients. The intercepts are projected out, which ctr.Fit cannot do.
-func ridgeWithinGroups(contrasts []contrast, size int, penalty float64) []float64 {
-	const maxSteps, tolerance = 100, 0.02
-	weights, residual, product := make([]float64, size), make([]float64, size), make([]float64, size)
-	along := make([]float64, len(contrasts))
-	spread := func(dst []float64) {
-		centreWithinGroups(contrasts, along)
-		for i := range contrasts {
-			if pull := along[i] * contrasts[i].weight; pull != 0 {
-				for _, f := range contrasts[i].features {
-					dst[f.Index] += pull * float64(f.Value)
-				}
-			}
-		}
-	}
-	for i, c := range contrasts {
-		along[i] = c.value
-	}
-	spread(residual)
-	direction, left := slices.Clone(residual), floats.Dot(residual, residual)
-	enough := max(left*tolerance*tolerance, 1e-18)
-	for step := 0; step < maxSteps && left > enough; step++ {
-		for i := range contrasts {
-			along[i] = dotFeatures(contrasts[i].features, direction)
-		}
-		spread(floats.ScaleTo(product, penalty, direction))
-		length := left / floats.Dot(direction, product)
-		floats.AddScaled(weights, length, direction)
-		floats.AddScaled(residual, -length, product)
-		next := floats.Dot(residual, residual)
-		floats.AddScaledTo(direction, residual, next/left, direction)
-		left = next
-	}
-	return weights
-}
-
-func dotFeatures[T float32 | float64](features []ctr.Feature, weights []T) (sum T) {
-	var odd T // a second sum, so that each addition need not wait for the last
-	for ; len(features) >= 2; features = features[2:] {
-		sum += weights[features[0].Index] * T(features[0].Value)
-		odd += weights[features[1].Index] * T(features[1].Value)
-	}
-	if len(features) == 1 {
-		sum += weights[features[0].Index] * T(features[0].Value)
-	}
-	return sum + odd
-}
-
-// eachGroup visits the runs of contrasts that share a group.
-func eachGroup(contrasts []contrast, visit func(from, to int)) {
-	for from, to := 0, 0; from < len(contrasts); from = to {
-		for to < len(contrasts) && contrasts[to].group == contrasts[from].group {
-			to++
-		}
-		visit(from, to)
-	}
-}
-
-// centreWithinGroups subtracts from each value the weighted mean of its group.
-func centreWithinGroups(contrasts []contrast, values []float64) {
-	eachGroup(contrasts, func(from, to int) {
-		var sum, weight float64
-		for i := from; i < to; i++ {
-			sum += contrasts[i].weight * (values[i] - values[from])
-			weight += contrasts[i].weight
-		}
-		floats.AddConst(-values[from]-sum/weight, values[from:to])
-	})
 }
 
 // centred returns the held-out scores and the values, each less its group's mean.
@@ -188,7 +116,7 @@ func (f *wordingFit) scorer(slope float64, features [][]ctr.Feature) clickScorer
 	if slope == 0 || len(f.contrasts) == 0 {
 		return s
 	}
-	weights := ridgeWithinGroups(f.contrasts, f.size, f.penalty)
+	weights := f.solve(f.contrasts)
 	floats.Scale(slope, weights)
 	scores := f.scores(weights)
 	s.weights, s.bias = make([]float32, f.size), float32(-floats.Sum(scores)/float64(len(scores)))
