@@ -18,7 +18,9 @@ import (
 )
 
 func main() {
-	site := sim.NewsSite{ViewsPerDay: 2_000_000 / 30, ArticlesPerDay: 200, Campaigns: 15, ClickRate: 0.003}
+	site := sim.NewsSite{ArticlesPerDay: 200, Campaigns: 15}
+	flag.IntVar(&site.ViewsPerDay, "views", 2_000_000/30, "page views a day")
+	flag.Float64Var(&site.ClickRate, "rate", 0.003, "mean click rate")
 	flag.IntVar(&site.Days, "days", 90, "days to simulate")
 	flag.IntVar(&site.ReviewsPerDay, "reviews", 20, "reviews a day; 0 serves the anchors alone")
 	flag.Float64Var(&site.Wording, "wording", 0.25, "deviation of the log click rate among anchors, and among topics")
@@ -29,7 +31,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("seed %d, %d reviews a day:", site.Seed, site.ReviewsPerDay)
+	fmt.Printf("seed %d, context %g, %d reviews a day:", site.Seed, site.Context, site.ReviewsPerDay)
 	for month := range slices.Chunk(days, 30) {
 		reviews := 0
 		for _, day := range month {

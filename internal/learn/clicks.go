@@ -137,12 +137,12 @@ func clickRows(log []ad.Exposure, weigh weighting) []model.ClickRow {
 	return rows
 }
 
-// featureList names the segment as no user feature can be named. It keeps the segment's own click rate
+// featureList counts the segment as a feature. That keeps the segment's own click rate
 // out of the creatives' effects, while serving leaves the segment to the fast part of P̂.
 func featureList(e ad.Exposure) []string {
 	features := strings.FieldsFunc(e.Features, func(r rune) bool { return r == '\n' })
 	if e.Segment != "" {
-		features = append(features, "=segment="+e.Segment)
+		features = append(features, model.SegmentFeature(e.Segment))
 	}
 	return features
 }

@@ -70,7 +70,7 @@ func (d *Demo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		content = pageContent{Title: article.Title, Paragraphs: article.Paragraphs}
-		if strings.HasPrefix(r.UserAgent(), "Mozilla/") && !strings.Contains(r.UserAgent(), "adloop") { // not when adloop itself reads it
+		if !strings.HasPrefix(r.UserAgent(), "adloop/") { // not when adloop itself reads it
 			if reply, err := d.client.Decide(r.Context(), d.request(article)); err == nil {
 				content.Reply = &reply
 			}

@@ -58,7 +58,7 @@ func Lift(days []NewsDay) float64 {
 
 const (
 	newsHost       = "news.example"
-	ticksPerDay    = 288
+	ticksPerDay    = 96
 	articleDays    = 7   // an article is read for this long, half as much each day
 	popularity     = 1.5 // the deviation of the log of an article's traffic
 	campaignSpread = 0.3

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -47,17 +46,7 @@ func appendDecision(args []any, d *ad.Decision) []any {
 // insertDecisions holds the statements for 1, 2, 4, 8 and 16 rows. One for many rows costs less a row.
 var insertDecisions = func() (statements [5]string) {
 	for power := range statements {
-		var b strings.Builder
-		b.WriteString("INSERT INTO decisions VALUES ($1")
-		for i := 1; i < decisionColumns<<power; i++ {
-			if i%decisionColumns == 0 {
-				b.WriteString("), (")
-			} else {
-				b.WriteString(", ")
-			}
-			fmt.Fprintf(&b, "$%d", i+1)
-		}
-		statements[power] = b.String() + ") ON CONFLICT DO NOTHING"
+		statements[power] = "INSERT INTO decisions VALUES " + valueRows(1<<power, decisionColumns) + " ON CONFLICT DO NOTHING"
 	}
 	return statements
 }()

@@ -162,6 +162,12 @@ func sqliteCode(err error) int {
 // beginWrite takes the write lock at once, so that a transaction never fails halfway for want of it.
 const beginWrite = "BEGIN IMMEDIATE"
 
+// valueRows returns the parameters of an insert. SQLite takes quadratic time to bind numbered ones.
+func valueRows(rows, columns int) string {
+	row := "(?" + strings.Repeat(", ?", columns-1) + ")"
+	return row + strings.Repeat(", "+row, rows-1)
+}
+
 // Close waits for the write in progress and closes the database.
 func (s *Store) Close() error {
 	s.writing.Lock()

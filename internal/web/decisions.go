@@ -1,13 +1,8 @@
 package web
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -44,8 +39,6 @@ func (s *Server) routeDecisions() {
 	reply.Properties["ad"] = &huma.Schema{OneOf: []*huma.Schema{reply.Properties["ad"], {Type: "null"}}}
 }
 
-var jsonType = []string{"application/json"}
-
 func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
 	started := time.Now()
 	request, err := s.readDecisionRequest(w, r, started)
@@ -58,8 +51,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, err)
 		return
 	}
-	w.Header()["Content-Type"] = jsonType
-	_ = json.NewEncoder(w).Encode(s.replyTo(r, &answer)) // the client has gone
+	writeJSON(w, s.replyTo(r, &answer))
 	s.metrics.decided(&answer, time.Since(started))
 }
 
@@ -85,26 +77,6 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 	request.Bot = isBot(body.User.Agent) || !request.Trusted && (isBot(r.UserAgent()) || isPrefetch(r.Header))
 	request.User, err = ad.NewUser(body.User.ID, body.User.Segment, body.User.Features)
 	return request, err
-}
-
-func decodeBody(body io.Reader, into any) error {
-	decoder := json.NewDecoder(body)
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil {
-		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = errors.New("there is more after the JSON object")
-		}
-	}
-	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return ad.Errorf(ad.TooLarge, "the body is larger than %d kB", e.Limit>>10)
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimSuffix("body."+e.Field, "."), e.Value)
-	}
-	return ad.Errorf(ad.Invalid, "the body is not a valid request: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 }
 
 // allowOrigin lets a page of a registered site read the reply.
@@ -139,7 +111,8 @@ func (s *Server) replyTo(r *http.Request, a *engine.Answer) *decisionReply {
 	}
 	reply.Propensity, reply.PolicyVersion, reply.Candidates = a.Propensity, a.PolicyVersion, a.Candidates
 	reply.Ad = &servedAd{a.CampaignID, a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
-	base := s.appendBaseURL(make([]byte, 0, 256), r)
+	var scratch [256]byte
+	base := s.appendBaseURL(scratch[:0], r)
 	for event, url := range [...]*string{ad.Impression: &reply.ImpressionURL, ad.Viewable: &reply.ViewableURL, ad.Click: &reply.ClickURL} {
 		*url = string(s.signer.appendToken(append(base, eventPaths[event]...), ad.EventType(event), a.ID, a.CampaignID))
 	}

@@ -51,8 +51,7 @@ func (s *Server) routeHealth() {
 			s.writeError(w, ad.Errorf(ad.Unavailable, "the store cannot be written; default ads are served without being logged"))
 			return
 		}
-		w.Header()["Content-Type"] = jsonType
-		_, _ = w.Write([]byte(`{"status":"ok"}` + "\n")) // the client has gone
+		writeJSON(w, map[string]string{"status": "ok"})
 	})
 
 	scrapeOp := operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics")
