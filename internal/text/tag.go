@@ -1,9 +1,24 @@
 package text
 
 import (
+	_ "embed" // for the word lists
+	"maps"
 	"slices"
 	"strings"
 )
+
+//go:embed lists/phrases.txt
+var phraseList string
+
+var massNouns, irregularPlurals, remarks = phraseWords("mass"), phraseWords("plural"), phraseWords("remark")
+
+func phraseWords(name string) map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq(maps.Collect(Lists(phraseList))[name]) {
+		words[word] = true
+	}
+	return words
+}
 
 // A token is a word as a reader sees it: hyphens and apostrophes do not end it.
 type token struct {
@@ -17,12 +32,22 @@ type token struct {
 	opens    bool // a sentence starts here, so a capital means nothing
 	listed   bool // a subject lists it, so it is a known noun unless its class says otherwise
 	name     bool
+	plain    bool // the text has it in lower case somewhere, so it is surely no name
 	place    bool // a name that is somewhere, as in "in Lisbon"
 }
 
 func (t *token) plural() bool {
 	w := t.lower
 	return strings.HasSuffix(w, "s") && !strings.HasSuffix(w, "ss") && !strings.HasSuffix(w, "us") && !strings.HasSuffix(w, "is")
+}
+
+// mass reports whether a noun is known to stand without an article, as "bread" and "cycling" do.
+func (t *token) mass() bool {
+	return massNouns[t.lower] || t.activity() || t.ends("ness", "ism", "ware", "wear", "graphy", "ology", "ility")
+}
+
+func (t *token) activity() bool {
+	return t.ends("ing") && !t.is("wedding", "evening", "morning", "thing", "king", "ring", "wing")
 }
 
 func (t *token) is(words ...string) bool { return slices.Contains(words, t.lower) }
@@ -73,7 +98,7 @@ func tokenise(s string) []token {
 func tag(title, body []token) {
 	type usage struct {
 		lower, capital int
-		place          bool
+		place, agent   bool
 		spelling       string
 	}
 	usages := make(map[string]usage, len(body)/2)
@@ -90,6 +115,9 @@ func tag(title, body []token) {
 					u.spelling = t.text
 				}
 			}
+			if t.text != t.lower {
+				u.agent = u.agent || isPersonOrFirm(tokens, i)
+			}
 			usages[t.lower] = u
 		}
 	}
@@ -103,10 +131,11 @@ func tag(title, body []token) {
 	for _, tokens := range [][]token{title, body} {
 		for i := range tokens {
 			t := &tokens[i]
-			t.spelling = t.lower
-			if u := usages[t.lower]; u.capital > u.lower && t.text != t.lower && t.class&stop == 0 {
-				t.name, t.place, t.spelling = true, u.place, u.spelling
-			} else if t.class&proper != 0 && u.lower == 0 {
+			u := usages[t.lower]
+			t.spelling, t.plain = t.lower, u.lower > 0
+			if u.capital > u.lower && t.text != t.lower && t.class&stop == 0 {
+				t.name, t.place, t.spelling = true, u.place && !u.agent, u.spelling
+			} else if u.lower == 0 && (t.class&proper != 0 || u.agent && t.class == 0 && !t.listed && !t.plural()) {
 				t.name, t.spelling = true, t.text
 			}
 		}
@@ -117,7 +146,52 @@ func tag(title, body []token) {
 			}
 		}
 		assignRoles(tokens)
+		for i := 2; i < len(tokens); i++ {
+			// No verb follows the "to" of "a guide to".
+			if t := &tokens[i]; t.joined && !t.name && t.listed && tokens[i-1].is("to") && tokens[i-2].is("guide", "introduction", "approach") {
+				t.role = wordRole(t, &tokens[i-1], &token{})
+			}
+		}
 	}
+	bindCompounds(title, body)
+}
+
+// isPersonOrFirm reports whether the word at i is treated as a person or a firm, as in
+// "Lee said" and "at Acme".
+func isPersonOrFirm(tokens []token, i int) bool {
+	return i > 0 && tokens[i-1].is("mr", "mrs", "ms", "dr", "at") ||
+		i+1 < len(tokens) && tokens[i+1].joined && tokens[i+1].is("said", "says", "told", "wrote")
+}
+
+// bindCompounds admits the words that are too weak for a phrase alone but are half of a compound
+// that the article repeats, as in "long runs", or that joins two nouns, as in "interest rates".
+func bindCompounds(title, body []token) {
+	pairs := map[uint32]int{}
+	each := func(visit func(first, second *token, pair uint32)) {
+		for _, tokens := range [][]token{title, body} {
+			for i := 1; i < len(tokens); i++ {
+				if first, second := &tokens[i-1], &tokens[i]; mayBind(first, second) {
+					visit(first, second, Pair(first.key, second.key))
+				}
+			}
+		}
+	}
+	each(func(_, _ *token, pair uint32) { pairs[pair]++ })
+	each(func(first, second *token, pair uint32) {
+		if pairs[pair] > 1 || first.class&vague != 0 || first.role == headword && first.listed && !first.plural() {
+			first.role, second.role = max(first.role, modifier), headword
+		}
+	})
+}
+
+func mayBind(first, second *token) bool {
+	switch {
+	case !second.joined, first.name, second.name, (first.class|second.class)&(stop|number) != 0:
+		return false
+	case first.role == outsider:
+		return second.role == headword && first.class&adjective != 0 && !remarks[first.lower] && !isComparative(first) && !first.ends("ly", "iest")
+	}
+	return second.role != headword && second.class&vague != 0 && second.class&date == 0 && second.mass() && first.class&vague == 0
 }
 
 // capitalShare returns the share of the content words that start with a capital.
