@@ -2,6 +2,7 @@ package decide
 
 import (
 	"math"
+	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -12,11 +13,14 @@ import (
 //
 // Places form a tree: campaign, segment, topic, article. The own effect may differ at each step down,
 // so a place starts from what the other places have shown and its own clicks take over as they come.
+// An edit's effect starts from its anchor's, which the anchor and its other edits have shown.
 // All of it is Gamma–Poisson, in closed form.
 const (
 	// candidateClicks is the worth, in clicks, of the belief that a candidate is as the click model says.
-	// It was measured on real headline tests.
-	candidateClicks = 8.3
+	// It earned most in replays of real headline tests.
+	candidateClicks = 4
+	// editVariance is how much a small edit is expected to differ from its anchor.
+	editVariance = 0.06
 	// siteClicks is the worth of the belief that a campaign has the site's click rate.
 	siteClicks = 1.35
 	maxRate    = 0.98
@@ -25,7 +29,7 @@ const (
 
 var (
 	// effectVariance is how much a candidate's effect is expected to differ by segment, topic and article.
-	effectVariance = [depths]float64{0.25, 0.08, 0.12}
+	effectVariance = [depths]float64{0.35, 0.1, 0.25}
 	// factorClicks is the worth of the belief that a segment, topic or article clicks like its parent.
 	factorClicks = [depths]float64{2, 8, 4}
 )
@@ -36,6 +40,14 @@ type evidence struct{ clicks, expected float64 }
 func (e *evidence) add(f evidence, weight float64) {
 	e.clicks += weight * f.clicks
 	e.expected += weight * f.expected
+}
+
+func (e evidence) mean() float64 { return e.clicks / e.expected }
+
+// loosened returns the belief about something that differs from this belief's subject by variance.
+func (e evidence) loosened(variance float64) evidence {
+	keep := 1 / (1 + variance*e.clicks)
+	return evidence{keep * e.clicks, keep * e.expected}
 }
 
 // weight is how much a node's evidence says of its parent, from which it differs by variance.
@@ -51,6 +63,7 @@ type beliefs struct {
 	raw      float64                     // the campaign's rate as it was served
 	level    float64                     // its rate with all candidates alike
 	campaign []evidence                  // for each member, from all places
+	priors   []evidence                  // for each member, from all but its own clicks
 	shownAt  []uint32                    // for each member
 }
 
@@ -74,7 +87,7 @@ func newBeliefs(pool *Pool, counts Counts, siteRate float64) *beliefs {
 		})
 		all.add(b.sums[i], 1)
 	}
-	b.raw = all.clicks / all.expected
+	b.raw = all.mean()
 	b.setFactors(b.root(), 1)
 
 	// A winner gets most of the traffic, so the level weighs candidates and not impressions.
@@ -88,9 +101,34 @@ func newBeliefs(pool *Pool, counts Counts, siteRate float64) *beliefs {
 	for _, total := range totals {
 		level.add(total, total.weight(b.raw/candidateClicks))
 	}
-	b.level = level.clicks / level.expected
+	b.level = level.mean()
 	b.campaign = b.gather(b.root())
+	b.setPriors()
 	return b
+}
+
+func (b *beliefs) setPriors() {
+	members, anchors := b.pool.members, b.pool.anchors
+	b.priors = make([]evidence, len(members))
+	for m, own := range b.campaign {
+		if m < anchors {
+			b.priors[m] = evidence{candidateClicks, candidateClicks}
+		} else {
+			b.priors[members[m].anchor].add(own, own.weight(editVariance))
+		}
+	}
+	for m := anchors; m < len(members); m++ {
+		family, own := b.overall(members[m].anchor), b.campaign[m]
+		family.add(own, -own.weight(editVariance))
+		b.priors[m] = family.loosened(editVariance)
+	}
+}
+
+// overall returns the belief about a member's effect over all places.
+func (b *beliefs) overall(m int) evidence {
+	e := b.priors[m]
+	e.add(b.campaign[m], 1)
+	return e
 }
 
 func (p *Pool) ratios(topic ad.Topic) []float64 {
@@ -151,7 +189,7 @@ func (b *beliefs) factor(n node, parent float64) float64 {
 	for _, sum := range b.sums[n.from:n.to] {
 		e.add(evidence{sum.clicks, sum.expected * b.raw * parent}, 1)
 	}
-	return parent * e.clicks / e.expected
+	return parent * e.mean()
 }
 
 func (b *beliefs) setFactors(n node, factor float64) {
@@ -195,6 +233,18 @@ func (b *beliefs) gather(n node) []evidence {
 	return gathered
 }
 
+// doubted returns the clicks that a belief is worth, given the clicks expected of all candidates in its place.
+// A policy that narrows the posteriors can starve the best ad after an unlucky start. So once the others
+// have had several times an ad's traffic, its variance grows with theirs, until it is tried again.
+func (e evidence) doubted(expectedOfAll float64) float64 {
+	const patience = 4
+	neglect := expectedOfAll / (patience * e.expected)
+	if neglect <= 1 {
+		return e.clicks
+	}
+	return max(2*e.clicks/(1+neglect), min(e.clicks, 1))
+}
+
 // A posterior is what is believed of the members in one place.
 type posterior struct {
 	level   float64    // the campaign's mean rate there
@@ -206,12 +256,9 @@ type posterior struct {
 // at walks down to a place. At each step a member's belief takes in the other branches, and is then
 // loosened by how much the branch may differ. Each click enters once.
 func (b *beliefs) at(place ad.Place) posterior {
-	p := posterior{ratios: b.ratios[place.Topic], effects: make([]evidence, len(b.pool.members)), own: b.campaign}
+	p := posterior{ratios: b.ratios[place.Topic], effects: slices.Clone(b.priors), own: b.campaign}
 	if p.ratios == nil {
 		p.ratios = b.pool.ratios(place.Topic)
-	}
-	for m := range p.effects {
-		p.effects[m] = evidence{candidateClicks, candidateClicks}
 	}
 	n, factor := b.root(), 1.0
 	for depth := range depths {
@@ -225,8 +272,7 @@ func (b *beliefs) at(place ad.Place) posterior {
 			e := &p.effects[m]
 			e.add(p.own[m], 1)
 			e.add(within[m], -within[m].weight(v))
-			loosen := 1 / (1 + v*e.clicks)
-			e.clicks, e.expected = e.clicks*loosen, e.expected*loosen
+			*e = e.loosened(v)
 		}
 		n, p.own = child, within
 	}

@@ -85,22 +85,11 @@ func (c Counts) Places(yield func(ad.Place) bool) {
 // It starts at 1% and is soon the site's own.
 func SiteRate(impressions, clicks float64) float64 { return (clicks + 1) / (impressions + 100) }
 
-// Latest returns the time of the latest event, in Unix seconds.
-func (c Counts) Latest() (latest int64) {
-	for _, place := range c.places {
-		for _, cell := range place.cells {
-			latest = max(latest, int64(cell.shownAt))
-		}
-	}
-	return latest
-}
-
-// Since returns the totals that had an event in the minute before a Unix second, or later.
-// Events are stamped before they are committed, so their times are only roughly in order.
+// Since returns the totals that have had an event since a Unix second.
 func (c Counts) Since(second int64) (totals []ad.Count) {
 	for _, place := range c.places {
 		for _, cell := range place.cells {
-			if int64(cell.shownAt) >= second-60 {
+			if int64(cell.shownAt) >= second {
 				totals = append(totals, ad.Count{
 					Place: place.Place, Candidate: cell.candidate, ShownAt: int64(cell.shownAt),
 					Impressions: int64(cell.impressions), Clicks: int64(cell.clicks),

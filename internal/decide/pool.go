@@ -53,6 +53,7 @@ type Pool struct {
 type member struct {
 	*ad.Candidate
 	sketch    vec.Sketch
+	anchor    int      // the place in members of the anchor that an edit is of
 	added     []uint32 // the terms that an edit adds to its anchor
 	prior     model.ClickPrior
 	ownPrior  float64 // the advertiser's ratio, which replaces the model's; 0 if none
@@ -133,7 +134,8 @@ func (p *Pool) addEdit(c *ad.Candidate, models *Models) {
 	added := slices.DeleteFunc(text.Terms(c.Text), func(t uint32) bool { return slices.Contains(inAnchor, t) })
 	switch c.Status {
 	case ad.Approved:
-		p.add(c, models).added = added
+		m := p.add(c, models)
+		m.anchor, m.added = parent, added
 	case ad.Pending:
 		p.pending = append(p.pending, member{Candidate: c, added: added})
 	}
@@ -170,19 +172,6 @@ func (p *Pool) Candidate(number int32) *ad.Candidate {
 		return p.members[i].Candidate
 	}
 	return nil
-}
-
-// NearestAnchors returns the candidates of the anchors in service, the most similar to the article first.
-func (p *Pool) NearestAnchors(article *ad.Article) []*ad.Candidate {
-	anchors := slices.Clone(p.members[:p.anchors])
-	slices.SortStableFunc(anchors, func(a, b member) int {
-		return cmp.Compare(b.sketch.Cosine(&article.Sketch), a.sketch.Cosine(&article.Sketch))
-	})
-	nearest := make([]*ad.Candidate, len(anchors))
-	for i := range anchors {
-		nearest[i] = anchors[i].Candidate
-	}
-	return nearest
 }
 
 func (m *member) logRatio(topic ad.Topic) float64 {

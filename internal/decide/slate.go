@@ -94,20 +94,24 @@ func (s *Snapshot) rank(key context) (*slate, *ad.Slate) {
 		features = strings.Split(key.features, "\n")
 	}
 	record := &ad.Slate{PolicyVersion: s.version, Weights: s.weights, Level: belief.level, Entries: make([]ad.Entry, len(made.members))}
-	arms := make([]bandit.Arm, len(made.members))
+	arms, expected := make([]bandit.Arm, len(made.members)), 0.0
+	for _, m := range made.members {
+		expected += belief.own[m].expected
+	}
 	for i, m := range made.members {
 		member, effect, prior := &s.members[m], belief.effects[m], belief.level*belief.ratios[m]
-		rate := prior * effect.clicks / effect.expected
+		rate := prior * effect.mean()
 		if features != nil {
 			rate *= math.Exp(s.clicks.Affinity(&member.prior, features))
 		}
 		rate = min(rate, maxRate)
+		worth := effect.doubted(expected)
 		record.Entries[i] = ad.Entry{
-			Candidate: member.Number, Performance: rate, Evidence: effect.clicks,
+			Candidate: member.Number, Performance: rate, Evidence: worth,
 			Quality: member.quality, Novelty: s.novelty[m], Duplicate: member.duplicate,
 		}
 		arms[i] = bandit.Arm{
-			Alpha: effect.clicks, Beta: effect.clicks * (1 - rate) / rate,
+			Alpha: worth, Beta: worth * (1 - rate) / rate,
 			Bonus: record.Bonus(record.Entries[i]), Pulls: math.Round(belief.own[m].expected / prior),
 		}
 	}

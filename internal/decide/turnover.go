@@ -1,33 +1,37 @@
 package decide
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/model"
 )
 
 const (
-	enoughFitting = 3  // with fewer edits that fit, an article gets new ones
-	mostFitting   = 10 // with this many, it gets none
-	trialClicks   = 3  // an edit has had its trial once this many clicks were expected of it
+	enoughFitting = 3 // with fewer edits that fit, an article gets new ones
+	trialClicks   = 3 // an edit has had its trial once this many clicks were expected of it
 	idleAfter     = 21 * 24 * time.Hour
 	graceDays     = 2 * 24 * time.Hour
 	sparePlaces   = 4 // kept free in a pool, so that newcomers always have room
 )
 
-// NeedsDrafts reports whether a safe article should get new candidates: few fit it, none speaks
-// of what it is about, or all that fit have had their trial.
-func (s *Snapshot) NeedsDrafts(article *ad.Article) bool {
-	if article.State != ad.Read || *s.Campaign.Generate == 0 || s.Edits() >= MaxEdits {
-		return false
-	}
-	fitting, mentioned, untried := 0, false, false
+// coverage is how well the pool's edits, pending or approved, serve an article.
+type coverage struct {
+	few       bool // too few fit it
+	mentioned bool // one speaks of what it is about, or was written for it
+	untried   bool // one that fits has yet to have its trial
+}
+
+func (s *Snapshot) coverage(article *ad.Article) (c coverage) {
+	fitting := 0
 	count := func(m *member, tried bool) {
 		if m.fits(article) {
 			fitting++
-			mentioned = mentioned || m.mentionedIn(article) || m.Origin.Sketch == article.Sketch
-			untried = untried || !tried
+			c.mentioned = c.mentioned || m.mentionedIn(article) || m.Origin.Sketch == article.Sketch
+			c.untried = c.untried || !tried
 		}
 	}
 	for i := range s.pending {
@@ -36,7 +40,65 @@ func (s *Snapshot) NeedsDrafts(article *ad.Article) bool {
 	for m := s.anchors; m < len(s.members); m++ {
 		count(&s.members[m], s.beliefs.campaign[m].expected >= trialClicks)
 	}
-	return fitting < min(enoughFitting, *s.Campaign.Generate) || fitting < mostFitting && (!mentioned || !untried)
+	c.few = fitting < min(enoughFitting, *s.Campaign.Generate)
+	return c
+}
+
+// NeedsDrafts reports whether a safe article should get new candidates, and whether that is because too few fit it.
+// Otherwise none speaks of what it is about, or all that fit have had their trial.
+func (s *Snapshot) NeedsDrafts(article *ad.Article) (needed, few bool) {
+	if article.State != ad.Read || *s.Campaign.Generate == 0 || s.Edits() >= MaxEdits {
+		return false, false
+	}
+	c := s.coverage(article)
+	return c.few || !c.mentioned || !c.untried, c.few
+}
+
+// estimate returns a member's click rate over all places, relative to the campaign's.
+func (s *Snapshot) estimate(m int) (mean, deviation float64) {
+	e := s.beliefs.overall(m)
+	mean = math.Exp(s.members[m].logRatio(0)-s.centre) * e.mean()
+	return mean, mean / math.Sqrt(e.clicks)
+}
+
+// AnchorsToEdit returns the editable anchors that may be the best of those, the most similar to the article first.
+func (s *Snapshot) AnchorsToEdit(article *ad.Article, editable func(ad.Anchor) bool) (anchors []*ad.Candidate) {
+	var contenders []int
+	best := 0.0
+	for m := range s.anchors {
+		if anchor, _ := s.Campaign.Anchor(s.members[m].AnchorID); editable(anchor) {
+			mean, _ := s.estimate(m)
+			contenders, best = append(contenders, m), max(best, mean)
+		}
+	}
+	slices.SortStableFunc(contenders, func(a, b int) int {
+		return cmp.Compare(s.members[b].sketch.Cosine(&article.Sketch), s.members[a].sketch.Cosine(&article.Sketch))
+	})
+	for _, m := range contenders {
+		if mean, deviation := s.estimate(m); mean+deviation >= best {
+			anchors = append(anchors, s.members[m].Candidate)
+		}
+	}
+	return anchors
+}
+
+// Promise returns wp·P̂ + wc·Ĉ of a draft on an article, going by its wording and by how its anchor does.
+func (s *Snapshot) Promise(draft *ad.Candidate, quality float64, article *ad.Article) float64 {
+	prior := s.clicks.Prior(model.ClickCreative{ID: draft.ID, Creative: draft.Creative, Generated: true})
+	rate := math.Exp(prior.LogRatio(article.Topic)-s.centre) * s.beliefs.overall(s.index[draft.Parent]).mean()
+	return s.weights.Performance*rate + s.weights.Quality*quality
+}
+
+// Bar returns the Promise that a draft must have to be worth a reviewer's time, when enough edits fit
+// the article already: that of the best of them.
+func (s *Snapshot) Bar(article *ad.Article) (bar float64) {
+	for m := s.anchors; m < len(s.members); m++ {
+		if member := &s.members[m]; member.fits(article) {
+			rate := math.Exp(member.logRatio(article.Topic)-s.centre) * s.beliefs.overall(m).mean()
+			bar = max(bar, s.weights.Performance*rate+s.weights.Quality*member.quality)
+		}
+	}
+	return bar
 }
 
 func retire(c *ad.Candidate, reason string) ad.Candidate {
@@ -48,16 +110,10 @@ func retire(c *ad.Candidate, reason string) ad.Candidate {
 // Retirements returns the edits that lose clearly to the best anchor, those that no article
 // has called for in weeks, and the weakest when the pool is nearly full.
 func (s *Snapshot) Retirements(now time.Time) []ad.Candidate {
-	ratios := s.ratios(0)
-	estimate := func(m int) (mean, deviation float64) {
-		e := evidence{candidateClicks, candidateClicks}
-		e.add(s.beliefs.campaign[m], 1)
-		return ratios[m] * e.clicks / e.expected, ratios[m] * math.Sqrt(e.clicks) / e.expected
-	}
 	bestAnchor, lastShown := 0.0, uint32(0)
 	for m := range s.members {
 		lastShown = max(lastShown, s.beliefs.shownAt[m])
-		if mean, _ := estimate(m); m < s.anchors {
+		if mean, _ := s.estimate(m); m < s.anchors {
 			bestAnchor = max(bestAnchor, mean)
 		}
 	}
@@ -65,7 +121,7 @@ func (s *Snapshot) Retirements(now time.Time) []ad.Candidate {
 	weakest, weakestMean := -1, math.Inf(1)
 	for m := s.anchors; m < len(s.members); m++ {
 		c := s.members[m].Candidate
-		mean, deviation := estimate(m)
+		mean, deviation := s.estimate(m)
 		// Idleness is measured against the campaign's own last impression, so a pause retires nothing.
 		idle := time.Unix(int64(lastShown), 0).Sub(time.Unix(max(int64(s.beliefs.shownAt[m]), c.CreatedAt.Unix()), 0))
 		switch {

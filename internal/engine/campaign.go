@@ -21,13 +21,14 @@ const (
 
 // A campaign is the state that outlives its snapshots.
 type campaign struct {
-	id       string
-	site     *siteTotals
-	snapshot atomic.Pointer[decide.Snapshot]
-	served   atomic.Int64
-	editable atomic.Bool  // whether the writer can make candidates for it
-	wantedAt atomic.Int64 // when an article last could have used some, in Unix seconds
-	places   places
+	id           string
+	site         *siteTotals
+	snapshot     atomic.Pointer[decide.Snapshot]
+	served       atomic.Int64
+	editable     atomic.Bool  // whether the writer can make candidates for it
+	wantedAt     atomic.Int64 // when an article last could have used some, in Unix seconds
+	challengedAt atomic.Int64 // in Unix seconds
+	places       places
 
 	mu                  sync.Mutex // guards what follows, and the making of snapshots
 	pending             []ad.Count // totals that the snapshot does not have yet, one for each event
@@ -51,12 +52,13 @@ func (c *campaign) siteRate(counts decide.Counts) float64 {
 }
 
 // install replaces the snapshot with one made from the store.
-func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlates int, editable bool) {
+func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlates int, editable bool, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	counts := decide.Counts{}.With(record.Counts)
 	if old := c.snapshot.Load(); old != nil {
-		counts = counts.With(old.Counts.Since(counts.Latest())) // events may have come in since the record was read
+		// Events may have come in since the record was read. They are stamped before they are committed.
+		counts = counts.With(old.Counts.Since(now.Add(-time.Minute).Unix()))
 	}
 	c.places.reset(counts)
 	c.editable.Store(editable)

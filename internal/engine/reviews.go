@@ -80,9 +80,18 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 		if _, queued := e.reads.find(article.ID); !queued {
 			return false
 		}
-	} else if !snapshot.NeedsDrafts(article) {
+	} else if needed, few := snapshot.NeedsDrafts(article); !needed || !few && open && !c.mayChallenge(now) {
 		return false
 	}
 	c.wantedAt.Store(now.Unix())
 	return open
+}
+
+// challengeEvery is how often a campaign may try to better the edits of an article that has enough of them.
+// Most such tries find nothing better.
+const challengeEvery = 10 * time.Minute
+
+func (c *campaign) mayChallenge(now time.Time) bool {
+	last := c.challengedAt.Load()
+	return now.Sub(time.Unix(last, 0)) >= challengeEvery && c.challengedAt.CompareAndSwap(last, now.Unix())
 }

@@ -118,7 +118,7 @@ func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
 				return err
 			}
 			loaded[i] = cmp.Or(all[id], newCampaign(id, &e.site))
-			loaded[i].install(pool, record, slates, e.canEdit(record.Campaign))
+			loaded[i].install(pool, record, slates, e.canEdit(record.Campaign), e.options.Now())
 			return nil
 		})
 	}

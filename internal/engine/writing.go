@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
 	"github.com/adloop/adloop/internal/decide"
-	"github.com/adloop/adloop/internal/model"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -40,8 +38,9 @@ func (e *Engine) write(ctx context.Context, job ad.Job) error {
 	var edits []ad.Candidate
 	if c := (*e.campaigns.Load())[job.CampaignID]; c != nil && document != nil {
 		snapshot := c.snapshot.Load()
-		if reason, _ := snapshot.Refuse(&document.Article, e.options.Now()); reason == "" && snapshot.NeedsDrafts(&document.Article) {
-			if edits, err = e.draft(ctx, snapshot.Pool, document); err != nil {
+		refusal, _ := snapshot.Refuse(&document.Article, e.options.Now())
+		if needed, few := snapshot.NeedsDrafts(&document.Article); needed && refusal == "" {
+			if edits, err = e.draft(ctx, snapshot, document, few); err != nil {
 				return err
 			}
 		}
@@ -53,7 +52,8 @@ func (e *Engine) write(ctx context.Context, job ad.Job) error {
 }
 
 // draft has the writer edit the anchors nearest to an article, and returns the drafts worth keeping.
-func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Document) ([]ad.Candidate, error) {
+// Unless few edits fit the article, those are the ones that promise to beat them.
+func (e *Engine) draft(ctx context.Context, pool *decide.Snapshot, article *ad.Document, few bool) ([]ad.Candidate, error) {
 	campaign, models := pool.Campaign, e.models.Load()
 	texts, err := e.store.Texts(ctx, campaign.ID)
 	if err != nil {
@@ -72,7 +72,7 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Docum
 		Known: func(t string) bool { return known[text.Normalise(t)] },
 	}
 	parents := map[string]int32{}
-	for _, c := range pool.NearestAnchors(&article.Article) {
+	for _, c := range pool.AnchorsToEdit(&article.Article, e.options.Writer.CanEdit) {
 		anchor, _ := campaign.Anchor(c.AnchorID)
 		brief.Anchors, parents[anchor.ID] = append(brief.Anchors, anchor), c.Number
 	}
@@ -81,18 +81,22 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Pool, article *ad.Docum
 		return nil, err
 	}
 
-	weights := campaign.ScoreWeights()
+	bar := 0.0
+	if !few {
+		bar = pool.Bar(&article.Article)
+	}
 	origin := &ad.Origin{URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch}
-	judged := make([]judgedDraft, len(drafts))
-	for i, d := range drafts {
+	var judged []judgedDraft
+	for _, d := range drafts {
 		c := ad.Candidate{
 			ID: ad.CandidateID(campaign.ID, d.Creative, 0), CampaignID: campaign.ID, AnchorID: d.Anchor.ID, Parent: parents[d.Anchor.ID],
 			Creative: d.Creative, CreatedAt: e.options.Now(), Origin: origin,
 		}
 		ruling := gate.Judge(d, origin.Title)
 		c.Status, c.Reason = statusOf[ruling.Outcome], ruling.Reason
-		prior := models.Clicks.Prior(model.ClickCreative{ID: c.ID, Creative: c.Creative, Generated: true})
-		judged[i] = judgedDraft{c, weights.Performance*math.Exp(prior.LogRatio(article.Topic)) + weights.Quality*ruling.Quality}
+		if promise := pool.Promise(&c, ruling.Quality, &article.Article); promise >= bar || c.Status == ad.Blocked {
+			judged = append(judged, judgedDraft{c, promise})
+		}
 	}
 	return keepBest(judged, e.reviews.allowance(campaign.ID), decide.MaxEdits-pool.Edits()), nil
 }

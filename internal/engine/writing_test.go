@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
+)
+
+func (r *rig) offered(url string) (edits int) {
+	return len(r.ask("shoes", url).Candidates) - 2
+}
+
+func TestAnApprovedEditIsReusedWhereItFits(t *testing.T) {
+	r := shoeRig(t)
+	url := r.publish("shoes", "a", marathonPage)
+	if r.offered(url) != 0 {
+		t.Fatal("an edit is offered before its review")
+	}
+	written := len(r.candidates(ad.Pending))
+	r.approveAll()
+	alike := r.publish("shoes", "b", ad.Page{Title: "How marathon training changes you", Text: "Runners find that marathon training and long runs make running easy."})
+	if r.offered(url) != written || r.offered(alike) == 0 {
+		t.Errorf("of %d edits, their article is offered %d and one like it %d", written, r.offered(url), r.offered(alike))
+	}
+	if unlike := r.publish("shoes", "c", breadPage); r.offered(unlike) != 0 || len(r.candidates(ad.Pending)) == 0 {
+		t.Errorf("an unlike article is offered %d edits and gets %d of its own, want none and some", r.offered(unlike), len(r.candidates(ad.Pending)))
+	}
+}
+
+func TestANewAvoidListWithdrawsApprovedEdits(t *testing.T) {
+	r := shoeRig(t)
+	url := r.publish("shoes", "a", marathonPage)
+	r.approveAll()
+	r.put("shoes", func(c *ad.Campaign) { c.Avoid = []string{"marathon"} }, "Shoes for {topic|every trail}", "Light and quick")
+	for _, c := range r.ask("shoes", url).Candidates {
+		if strings.Contains(c.Text, "marathon") {
+			t.Errorf("%q is still offered", c.Text)
+		}
+	}
+	if len(r.candidates(ad.Blocked)) == 0 {
+		t.Error("no edit is recorded as blocked")
+	}
+}
+
+func TestEditsGoWithTheirAnchor(t *testing.T) {
+	r := shoeRig(t)
+	url := r.publish("shoes", "a", marathonPage)
+	r.approveAll()
+	r.put("shoes", nil, "Boots for {topic|every trail}", "Light and quick")
+	if r.offered(url) != 0 || len(r.candidates(ad.Approved)) != 0 {
+		t.Errorf("%d edits of a removed anchor are offered", r.offered(url))
+	}
+}
+
+func TestReviewersGetNoMoreThanTheirBudget(t *testing.T) {
+	r := newRig(t)
+	const campaigns = 10
+	for i := range campaigns {
+		r.put(fmt.Sprint("c", i), nil, "Made for {topic|you}")
+	}
+	day := func() int {
+		for _, page := range []ad.Page{marathonPage, breadPage} {
+			url := r.publish("c0", page.Title[:4], page)
+			for range 3 {
+				r.now = r.now.Add(time.Hour)
+				for i := range campaigns {
+					r.ask(fmt.Sprint("c", i), url)
+				}
+				r.ok(r.Upkeep(t.Context()))
+				r.work()
+			}
+		}
+		return len(r.candidates(ad.Pending))
+	}
+	if queued := day(); queued != DefaultReviewsPerDay {
+		t.Errorf("%d candidates went to review on the first day, want %d", queued, DefaultReviewsPerDay)
+	}
+	r.restart()
+	if queued := day(); queued != DefaultReviewsPerDay {
+		t.Errorf("a restart raised that to %d", queued)
+	}
+	r.now = r.now.Add(24 * time.Hour)
+	if queued := day(); queued <= DefaultReviewsPerDay || queued > 2*DefaultReviewsPerDay {
+		t.Errorf("%d after the second day", queued)
+	}
+}
+
+func TestEditsSkipReviewOnlyWhileTheQualityModelIsTrusted(t *testing.T) {
+	r := shoeRig(t)
+	good, bad := strings.Fields("marathon training,long runs,park paths,easy running,legs,beginners"), strings.Fields("WOW!!! SHOCKING!!! SECRET!!! TRICK!!!")
+	var labels []store.ImportRow
+	for i := range 1600 {
+		f := ad.Feedback{Text: fmt.Sprintf("Shoes for %s %x", strings.ReplaceAll(good[i/2%len(good)], ",", " "), i), Brand: "Northwind", Approved: i%2 == 0, At: r.now}
+		if !f.Approved {
+			f.Text = fmt.Sprintf("CLICK %s %x", bad[i/2%len(bad)], i)
+		}
+		labels = append(labels, func(im *store.Importer) bool { return im.Feedback(f) })
+	}
+	r.load(labels...)
+	r.ok(r.Upkeep(t.Context()))
+	url := r.publish("shoes", "a", marathonPage)
+	if r.offered(url) == 0 {
+		t.Fatalf("no edit passed, after %+v", must(r.db.Runs(t.Context(), ad.QualityLoop, 1)))
+	}
+	r.ok(r.db.Rollback(t.Context(), ad.QualityLoop))
+	r.ok(r.Sync(t.Context()))
+	if r.offered(url) != 0 || len(r.candidates(ad.Pending)) == 0 {
+		t.Errorf("after a rollback %d unreviewed edits are offered", r.offered(url))
+	}
+}
