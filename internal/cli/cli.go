@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -109,6 +110,19 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	parent.AddCommand(commands...)
 	return parent
+}
+
+// inParallel calls do for each index below n, and gives each thread an equal run of them.
+func inParallel(threads, n int, do func(i int)) {
+	var running sync.WaitGroup
+	for thread := range threads {
+		running.Go(func() {
+			for i := thread * n / threads; i < (thread+1)*n/threads; i++ {
+				do(i)
+			}
+		})
+	}
+	running.Wait()
 }
 
 func version() string {

@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,12 +47,14 @@ func jsonColumn[Row any](name string, get func(Row) []byte) exportColumn[Row] {
 
 // export writes the rows that scan visits. With a file to write, it also prints a summary.
 func export[Row any](ctx context.Context, a *app, f *exportFlags, columns []exportColumn[Row], scan func(*store.Store, func(Row) error) error) error {
-	named := map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}[strings.ToLower(filepath.Ext(f.out))]
-	format, toFile := strings.ToLower(cmp.Or(f.format, named, "csv")), f.out != "" && f.out != "-"
+	named, _ := formatOf(f.out)
+	format, toFile := strings.ToLower(cmp.Or(f.format, named)), !isStdout(f.out)
 	if format != "csv" && format != "jsonl" && format != "parquet" {
 		return ad.Errorf(ad.Invalid, "--format must be csv, jsonl or parquet, not %q", f.format)
 	} else if a.json && !toFile {
 		return ad.Errorf(ad.Invalid, "--json prints a summary, so the rows need --out; for rows as JSON, use --format jsonl")
+	} else if err := a.checkOutput("--out", f.out); err != nil {
+		return err
 	}
 	headings := make([]table.Heading, len(columns))
 	for i, c := range columns {
@@ -63,25 +62,18 @@ func export[Row any](ctx context.Context, a *app, f *exportFlags, columns []expo
 	}
 	rows := 0
 	err := a.reading(ctx, func(db *store.Store) error {
-		return a.writeOutput(f.out, func(w io.Writer) error {
-			out, err := table.NewWriter(w, format, headings)
-			if err != nil {
-				return err
-			}
-			if err := scan(db, func(row Row) error {
+		return a.writeTable(f.out, format, headings, func(out *table.Writer) error {
+			return scan(db, func(row Row) error {
 				for _, c := range columns {
 					c.write(out, row)
 				}
 				rows++
-				return errors.Join(out.EndRow(), ctx.Err())
-			}); err != nil {
-				return err
-			}
-			return out.Close()
+				return cmp.Or(out.EndRow(), ctx.Err())
+			})
 		})
 	})
 	if err != nil || !toFile {
 		return err
 	}
-	return a.print(map[string]any{"rows": rows, "file": f.out, "format": format}, func(s sheet) { s.line("Wrote %d rows to %s.", rows, f.out) })
+	return a.print(map[string]any{"rows": rows, "file": f.out, "format": format}, func(s sheet) { s.line("Wrote %s to %s.", count(rows, "row"), f.out) })
 }

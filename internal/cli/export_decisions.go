@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/table"
 	"github.com/adloop/adloop/internal/text"
@@ -90,6 +90,9 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 	if err := cmp.Or(sinceErr, untilErr); err != nil {
 		return err
 	}
+	if x.until != "" && !since.Before(until) {
+		return ad.Errorf(ad.Invalid, "--until, which is excluded, must be after --since")
+	}
 	columns, extras := slices.Clone(decisionColumns), columnNames(extraDecisionColumns)
 	for i, name := range x.with {
 		if !slices.Contains(extras, name) {
@@ -100,27 +103,56 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 	}
 	filter := store.LogFilter{CampaignID: x.campaign, Since: since, Until: until, Candidates: slices.Contains(x.with, "candidates")}
 	return export(ctx, a, f, columns, func(db *store.Store, visit func(*ad.LogRow) error) error {
-		if !slices.Contains(x.with, "article_embedding") {
-			return db.Log(ctx, filter, visit)
-		}
-		recent := map[ad.ArticleID][]float32{0: nil}
-		return db.Log(ctx, filter, func(row *ad.LogRow) (err error) {
-			if len(recent) > 10_000 {
-				maps.DeleteFunc(recent, func(id ad.ArticleID, _ []float32) bool { return id != 0 })
+		progress, finish := x.progress(ctx, a, db, f)
+		defer finish()
+		embed, found := x.embeddings(ctx, db), false
+		wanted := slices.Contains(x.with, "article_embedding")
+		err := db.Log(ctx, filter, func(row *ad.LogRow) (err error) {
+			if progress(); wanted {
+				row.Embedding.Vector, err = embed(row.Article)
+				found = found || row.Embedding.Vector != nil
 			}
-			if _, ok := recent[row.Article]; !ok {
-				if recent[row.Article], err = db.Embedding(ctx, row.Article, x.embedder); err != nil {
-					return err
-				}
-			}
-			row.Embedding.Vector = recent[row.Article]
-			return visit(row)
+			return cmp.Or(err, visit(row))
 		})
+		if finish(); err == nil && wanted && !found {
+			a.warn("No exported article has a vector by %s. For imported vectors, name their model with --embedder.", x.embedder)
+		}
+		return err
 	})
 }
 
+// progress returns a function to call for each row. It shows no bar among the rows, or where their number is unknown.
+func (x *decisionExport) progress(ctx context.Context, a *app, db *store.Store, f *exportFlags) (row, finish func()) {
+	if !isTerminal(a.stderr) || isStdout(f.out) && isTerminal(a.stdout) || x.since+x.until != "" {
+		return func() {}, func() {}
+	}
+	results, _ := db.Results(ctx, x.campaign) // the export meets the same error
+	total, done := max(engine.NewReport(x.campaign, results).Decisions, 1), 0.0
+	set, finish := a.progress("exporting")
+	return func() {
+		done++
+		set(min(done/float64(total), 1))
+	}, finish
+}
+
+// embeddings returns a function that finds an article's vector, and remembers the recent ones.
+func (x *decisionExport) embeddings(ctx context.Context, db *store.Store) func(ad.ArticleID) ([]float32, error) {
+	recent := map[ad.ArticleID][]float32{}
+	return func(id ad.ArticleID) (vector []float32, err error) {
+		vector, known := recent[id]
+		if !known && id != 0 {
+			if len(recent) >= 10_000 {
+				clear(recent)
+			}
+			vector, err = db.Embedding(ctx, id, x.embedder)
+			recent[id] = vector
+		}
+		return vector, err
+	}
+}
+
 func parseTime(flag, value string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+	for _, layout := range []string{time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02T15:04:05"} {
 		if at, err := time.Parse(layout, value); err == nil || value == "" {
 			return at, nil
 		}

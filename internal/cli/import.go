@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ import (
 // An importKind is one kind of file that can be imported.
 type importKind struct {
 	name, short, long string
+	unit              string // what is counted
 	columns           []table.Column
 	headerless        []string
 	embeddings        bool
@@ -35,13 +37,21 @@ type importRun struct {
 	tableFlags
 	importKind
 	embedder string
+	id       string // of a campaign whose rows name none
 	dryRun   bool
 
-	ctx  context.Context
-	db   *store.Store // nil while the file is being checked
-	now  time.Time
-	rows int64
+	ctx     context.Context
+	db      *store.Store // nil while the file is being checked
+	now     time.Time
+	threads int
+	rows    int64 // yielded so far
+
+	// What checking has learned of the whole file.
+	digest   uint64 // of its decisions that have no id
+	lastRows map[articleFact]int64
 }
+
+func (run *importRun) checking() bool { return run.db == nil }
 
 func (a *app) importCommand() *cobra.Command {
 	var commands []*cobra.Command
@@ -54,6 +64,9 @@ func (a *app) importCommand() *cobra.Command {
 		run.register(command)
 		run.registerDates(command)
 		command.Flags().BoolVar(&run.dryRun, "dry-run", false, "check the file and count what would change, but change nothing")
+		if kind.name == campaignImport.name {
+			command.Flags().StringVar(&run.id, "id", "", "the campaign's `id`, for a file that has none")
+		}
 		if kind.embeddings {
 			command.Flags().StringVar(&run.embedder, "embedder", "", "the `name` of the model that made the embedding column")
 		}
@@ -81,7 +94,10 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 	if err != nil {
 		return err
 	}
-	o.Headerless, run.ctx, run.now = run.headerless, ctx, time.Now()
+	o.Headerless, run.ctx, run.now, run.threads = run.headerless, ctx, time.Now(), a.threads
+	if run.id != "" {
+		o.Columns = append([]table.Column{optional("id", o.Columns[0].Aliases...)}, o.Columns[1:]...)
+	}
 	if path, o.Name, err = rereadable(path, scratch); err != nil {
 		return err
 	}
@@ -97,6 +113,9 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 		run.db = db
 		imported, err := db.Import(ctx, a.importRows(run, path, o, "importing"), run.dryRun, run.now)
 		if err != nil {
+			if imported > 0 {
+				a.warn("Imported only %s. Run the same command again to add the rest.", count(imported, "row"))
+			}
 			return err
 		}
 		result := importResult{run.name, run.rows, imported, run.rows - imported, run.dryRun}
@@ -105,7 +124,7 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 			if run.dryRun {
 				verb = "Would import"
 			}
-			s.line("%s %d of %d rows of %s; %d were there already.", verb, result.Imported, result.Rows, result.Kind, result.Unchanged)
+			s.line("%s %d of %s; %d unchanged.", verb, result.Imported, count(result.Rows, run.unit), result.Unchanged)
 		})
 	})
 }
@@ -140,7 +159,7 @@ func (a *app) importRows(run *importRun, path string, o table.Options, doing str
 		defer r.Close() //nolint:errcheck // it was only read
 		progress, finish := a.progress(doing)
 		defer finish()
-		if run.rows = 0; run.strict && run.db == nil {
+		if run.rows = 0; run.strict && run.checking() {
 			a.warnOfUnreadColumns(r, o)
 		}
 		wanted := true
@@ -164,7 +183,8 @@ func (a *app) importRows(run *importRun, path string, o table.Options, doing str
 
 func (a *app) warnOfUnreadColumns(r *table.Reader, o table.Options) {
 	for _, name := range r.Names() {
-		if len(o.Rename) == 0 && !slices.ContainsFunc(o.Columns, func(c table.Column) bool { return c.Name == name || slices.Contains(c.Aliases, name) }) {
+		same := func(ours string) bool { return strings.ReplaceAll(ours, "_", "") == strings.ReplaceAll(name, "_", "") }
+		if !slices.ContainsFunc(o.Columns, func(c table.Column) bool { return same(c.Name) || slices.ContainsFunc(c.Aliases, same) }) {
 			a.warn("%s: the column %q means nothing to adloop, and is left out.", o.Name, name)
 		}
 	}

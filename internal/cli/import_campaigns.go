@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func asDate(f table.Field) any { return f.Date() }
 func asJSON(f table.Field) any { return json.RawMessage(f.String()) }
 
 var campaignImport = importKind{
-	name: "campaigns", short: "Create or replace campaigns",
+	name: "campaigns", unit: "campaign", short: "Create or replace campaigns",
 	long: "FILE holds campaigns as the API takes them, each with its id. Or it is a sheet with a row for each anchor:\n" +
 		"id, text and optionally anchor_id, cta, image_url and layout, with brand, destination and any other\nsetting in at least one row of each campaign.",
 	columns: func() []table.Column {
@@ -62,14 +63,24 @@ type campaignDraft struct {
 	line     int
 	settings map[string]json.RawMessage
 	anchors  []ad.Anchor
+	lines    []int // of the anchors
+}
+
+// lineOf returns the line of the anchor that a fault names, or else the campaign's first.
+func (d *campaignDraft) lineOf(fault error) int {
+	var i int
+	if _, err := fmt.Sscanf(fault.Error(), "anchors[%d]", &i); err == nil && d.settings["anchors"] == nil {
+		return d.lines[i]
+	}
+	return d.line
 }
 
 // readCampaigns reads the whole file first, since a campaign's rows may be anywhere in it.
-func readCampaigns(_ *importRun, r *table.Reader, yield func(store.ImportRow) bool) error {
+func readCampaigns(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error {
 	drafts := map[string]*campaignDraft{}
 	var ids []string
 	for r.Next() {
-		id := r.Field("id").String()
+		id := cmp.Or(r.Field("id").ID(), run.id)
 		if drafts[id] == nil {
 			drafts[id], ids = &campaignDraft{line: r.Line(), settings: map[string]json.RawMessage{}}, append(ids, id)
 		}
@@ -81,7 +92,7 @@ func readCampaigns(_ *importRun, r *table.Reader, yield func(store.ImportRow) bo
 	for _, id := range ids {
 		c, err := drafts[id].campaign(id)
 		if err != nil {
-			return &table.Error{Line: drafts[id].line, Message: fmt.Sprintf("campaign %.80q: %v", id, err)}
+			return &table.Error{Line: drafts[id].lineOf(err), Message: fmt.Sprintf("campaign %.80q: %v", id, err)}
 		}
 		if !yield(func(im *store.Importer) bool { return im.Campaign(c) }) {
 			break
@@ -105,12 +116,12 @@ func (d *campaignDraft) add(r *table.Reader) {
 		d.settings[name] = value
 	}
 	anchor := ad.Anchor{
-		ID: r.Field("anchor_id").String(), Text: r.Field("text").String(), CTA: r.Field("cta").String(),
+		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(), CTA: r.Field("cta").String(),
 		ImageURL: r.Field("image_url").String(), Layout: r.Field("layout").String(),
 	}
 	if anchor != (ad.Anchor{}) {
 		check(r, ad.CheckText("text", anchor.Text, 1, 2*ad.MaxAnchorText))
-		d.anchors = append(d.anchors, anchor)
+		d.anchors, d.lines = append(d.anchors, anchor), append(d.lines, r.Line())
 	}
 }
 

@@ -9,11 +9,11 @@ import (
 )
 
 var labelImport = importKind{
-	name: "labels", short: "Add reviewers' verdicts on ads, for the quality model", embeddings: true,
+	name: "labels", unit: "label", short: "Add reviewers' verdicts on ads, for the quality model", embeddings: true,
 	long: "FILE has the columns text and approved (or type: 2 approved, -1 rejected), and optionally candidate_id,\n" +
 		"brand, article, brand_fit, context_fit, originality, clarity, note, reviewer, timestamp and embedding.",
 	columns: []table.Column{
-		required("text", "creative_text"), optional("approved"), optional("type"), optional("candidate_id"), optional("brand"), optional("article"),
+		required("text", "creative_text"), optional("approved"), optional("type"), optional("candidate_id"), optional("brand", "brand_id"), optional("article"),
 		optional("brand_fit"), optional("context_fit"), optional("originality"), optional("clarity"),
 		optional("note"), optional("reviewer"), optional("timestamp"), optional("embedding"),
 	},
@@ -28,7 +28,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 	cell := func(name string) string { return r.Field(name).String() }
 	for r.Next() {
 		f := ad.Feedback{
-			CandidateID: cell("candidate_id"), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),
+			CandidateID: r.Field("candidate_id").ID(), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),
 			Note: cell("note"), Reviewer: cell("reviewer"), Embedding: embedding(), At: orElse(at, table.Field.Time, run.now),
 		}
 		if !approved.Empty() || !r.Has("type") {
@@ -43,7 +43,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 				*score = new(field.Float())
 			}
 		}
-		check(r, cmp.Or(ad.CheckText("text", f.Text, 1, 10_000), f.Check()))
+		check(r, cmp.Or(ad.CheckText("text", f.Text, 1, 10_000), ad.CheckText("candidate_id", f.CandidateID, 0, 200), ad.CheckText("reviewer", f.Reviewer, 0, 1000), f.Check()))
 		if !yield(func(im *store.Importer) bool { return im.Feedback(f) }) {
 			break
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 var segmentImport = importKind{
-	name: "segments", short: "Put users in segments, for requests that name a user and no segment",
+	name: "segments", unit: "user", short: "Put users in segments, for requests that name a user and no segment",
 	long:    "FILE has the columns user and segment, with or without a header.",
 	columns: []table.Column{required("user", "user_id"), required("segment", "segment_id")}, headerless: []string{"user", "segment"},
 	read: readSegments,

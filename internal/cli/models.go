@@ -144,6 +144,9 @@ func (a *app) exportModel(m ad.Model, path string) (err error) {
 	}
 	described := describeModel(m)
 	described.File = cmp.Or(path, described.File)
+	if err := a.checkOutput("--out", described.File); err != nil {
+		return err
+	}
 	if err := a.writeOutput(described.File, func(w io.Writer) error {
 		_, err := w.Write(m.Artifact)
 		return err
@@ -153,12 +156,14 @@ func (a *app) exportModel(m ad.Model, path string) (err error) {
 	return a.print(described, func(s sheet) { s.line("Wrote %s.", described.File) })
 }
 
-func (a *app) importModel(command *cobra.Command, args []string) error {
-	file, err := os.Open(args[0])
-	if err != nil {
-		return ad.Errorf(ad.Invalid, "%v", err)
+func (a *app) importModel(command *cobra.Command, args []string) (err error) {
+	file := os.Stdin
+	if args[0] != "-" {
+		if file, err = os.Open(args[0]); err != nil {
+			return ad.Errorf(ad.Invalid, "%v", err)
+		}
+		defer file.Close() //nolint:errcheck // it was only read
 	}
-	defer file.Close() //nolint:errcheck // it was only read
 	artifact, err := io.ReadAll(io.LimitReader(file, model.MaxFileSize+1))
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%v", err)

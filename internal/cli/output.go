@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -16,8 +15,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-
-	"github.com/adloop/adloop/internal/ad"
 )
 
 // warn writes a line to stderr.
@@ -55,44 +52,30 @@ func (a *app) print(result any, show func(sheet)) error {
 	return errors.Join(s.w.Flush(), buffered.Flush())
 }
 
+// count spells a number of things, as in "1 row" and "2 rows".
+func count[N int | int64](n N, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
 func percent(share float64, digits int) string {
 	return strconv.FormatFloat(100*share, 'f', digits, 64) + "%"
 }
 
 func signedPercent(share float64) string { return fmt.Sprintf("%+.1f%%", 100*share) }
 
-// writeFile makes a file whole or not at all. What is not a plain file, such as a pipe, is written in place.
-func writeFile(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	draft, flags, mode := fmt.Sprintf("%s.%d.part", path, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode().Perm(); !info.Mode().IsRegular() {
-			draft, flags = path, os.O_WRONLY
-		}
-	}
-	file, err := os.OpenFile(draft, flags, mode)
-	if err != nil {
-		return ad.Errorf(ad.Invalid, "cannot write %s: %v", path, errors.Unwrap(err))
-	}
-	if err = errors.Join(write(file), file.Close()); draft == path {
-		return err
-	}
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		_ = os.Remove(draft) // the first error is the cause
-	}
-	return err
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 const progressSteps = 1000
 
 // progress shows a bar with an estimate on a terminal. set takes the share done, and finish removes the bar.
 func (a *app) progress(label string) (set func(share float64), finish func()) {
-	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(a.stderr) {
 		return func(float64) {}, func() {}
 	}
 	bar := progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(label),
@@ -104,16 +87,4 @@ func (a *app) progress(label string) (set func(share float64), finish func()) {
 			_ = bar.Set(step) // a bar is not worth failing for
 		}
 	}, func() { _ = bar.Finish() }
-}
-
-// writeOutput writes to a file, or to stdout if the path is empty or "-". It never writes over the database.
-func (a *app) writeOutput(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		return write(a.stdout)
-	}
-	out, outErr := os.Stat(path)
-	if db, err := os.Stat(a.db); err == nil && outErr == nil && os.SameFile(db, out) {
-		return ad.Errorf(ad.Invalid, "%s is the database", path)
-	}
-	return writeFile(path, write)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -56,6 +57,8 @@ func (f *replayFlags) check() error {
 	switch u, err := url.Parse(f.url); {
 	case !(f.traffic > 0 && f.traffic <= 1000):
 		return ad.Errorf(ad.Invalid, "--traffic must be above 0 and at most 1000, not %g", f.traffic)
+	case f.report == "-":
+		return ad.Errorf(ad.Invalid, "--report needs the name of a file")
 	case f.limit < 0:
 		return ad.Errorf(ad.Invalid, "--limit cannot be negative")
 	case f.url == "":
@@ -77,7 +80,7 @@ type replayResult struct {
 }
 
 func (a *app) replay(ctx context.Context, path string, f replayFlags) error {
-	if err := f.check(); err != nil {
+	if err := cmp.Or(f.check(), a.checkOutput("--report", f.report, append([]string{path}, f.train...)...)); err != nil {
 		return err
 	}
 	replay, result, err := a.prepareReplay(path, f)
@@ -126,11 +129,11 @@ func (a *app) prepareReplay(path string, f replayFlags) (replay sim.Replay, resu
 	if len(tests) == 0 {
 		return replay, result, ad.Errorf(ad.Invalid, "%s: no test has two headlines with impressions, so there is nothing to choose", path)
 	} else if len(tests) < len(all) {
-		a.warn("Left out %d tests with one headline, which leave nothing to choose.", len(all)-len(tests))
+		a.warn("Left out %s with one headline, and so nothing to choose.", count(len(all)-len(tests), "test"))
 	}
 	training, overlapping := training.Apart(all)
 	if overlapping > 0 {
-		a.warn("Left out %d training tests that share a headline with a replayed one.", overlapping)
+		a.warn("Left out %s with a headline that is also replayed.", count(overlapping, "training test"))
 	}
 	if f.limit > 0 {
 		tests = tests[:min(f.limit, len(tests))]
@@ -144,8 +147,8 @@ func (a *app) prepareReplay(path string, f replayFlags) (replay sim.Replay, resu
 }
 
 func (r replayResult) summary() string {
-	return fmt.Sprintf("Clicks over even rotation in %d tests and %d decisions, after learning from %d other tests and %d pairs.",
-		r.Tests, r.Policies[0].Decisions, r.TrainingTests, r.TrainingPairs)
+	return fmt.Sprintf("Clicks over even rotation in %s and %s, after learning from %s and %s.",
+		count(r.Tests, "test"), count(r.Policies[0].Decisions, "decision"), count(r.TrainingTests, "other test"), count(r.TrainingPairs, "pair"))
 }
 
 func (r replayResult) writePage(w io.Writer) error {

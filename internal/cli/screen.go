@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"math"
-	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +34,7 @@ func (a *app) screenCommand() *cobra.Command {
 	f.register(command)
 	command.Flags().Float64Var(&f.threshold, "threshold", ad.DefaultScreen().Threshold, "block above this probability")
 	command.Flags().StringSliceVar(&f.block, "block", nil, "the `categories` to block (default all but politics)")
-	command.Flags().StringVar(&f.out, "out", "", "write the CSV to this `file`")
+	command.Flags().StringVar(&f.out, "out", "", "write the rows to this `file`")
 	command.Flags().StringVar(&a.db, "db", "", "use the live safety model of this database `file` (default the built-in model)")
 	return command
 }
@@ -65,13 +62,8 @@ type screened struct {
 func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 	screen, screenErr := (&ad.SafetySettings{Threshold: &f.threshold, Block: f.block}).Screen()
 	safety, safetyErr := a.safetyModel(ctx)
-	if err := cmp.Or(screenErr, safetyErr); err != nil {
+	if err := cmp.Or(screenErr, safetyErr, a.checkOutput("--out", f.out, path)); err != nil {
 		return err
-	}
-	if in, err := os.Stat(path); err == nil {
-		if out, err := os.Stat(f.out); err == nil && os.SameFile(in, out) {
-			return ad.Errorf(ad.Invalid, "--out %s is the file being read", f.out)
-		}
 	}
 	r, err := f.open(path, required("text"), optional("title"), optional("unsafe"))
 	if err != nil {
@@ -83,7 +75,7 @@ func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 		return err
 	}
 	if !a.json || f.out != "" {
-		if err := a.writeOutput(f.out, func(w io.Writer) error { return writeScreened(w, rows) }); err != nil || !a.json {
+		if err := a.writeTable(f.out, "", screenedHeadings, func(out *table.Writer) error { return writeScreened(out, rows) }); err != nil || !a.json {
 			return err
 		}
 	}
@@ -107,18 +99,10 @@ func (a *app) screenRows(ctx context.Context, r *table.Reader, judge func(ad.Pag
 			if !unsafe.Empty() {
 				row.label = float64(oneIf(unsafe.Bool()))
 			}
-			pages, rows, size = append(pages, page), append(rows, row), size+len(page.Text)+64
+			pages, rows, size = append(pages, page), append(rows, row), size+len(page.Title)+len(page.Text)+64
 		}
 		batch := rows[len(rows)-len(pages):]
-		var threads sync.WaitGroup
-		for thread := range a.threads {
-			threads.Go(func() {
-				for i := thread * len(pages) / a.threads; i < (thread+1)*len(pages)/a.threads; i++ {
-					batch[i].Verdict = judge(pages[i])
-				}
-			})
-		}
-		threads.Wait()
+		inParallel(a.threads, len(pages), func(i int) { batch[i].Verdict = judge(pages[i]) })
 	}
 	return rows, errors.Join(r.Err(), ctx.Err())
 }
@@ -130,13 +114,11 @@ func oneIf(b bool) int64 {
 	return 0
 }
 
-func writeScreened(w io.Writer, rows []screened) error {
-	out, err := table.NewWriter(w, "csv", []table.Heading{
-		{Name: "row", Kind: table.Integer}, {Name: "unsafe_probability", Kind: table.Real}, {Name: "blocked", Kind: table.Integer}, {Name: "category"},
-	})
-	if err != nil {
-		return err
-	}
+var screenedHeadings = []table.Heading{
+	{Name: "row", Kind: table.Integer}, {Name: "unsafe_probability", Kind: table.Real}, {Name: "blocked", Kind: table.Integer}, {Name: "category"},
+}
+
+func writeScreened(out *table.Writer, rows []screened) error {
 	for i, row := range rows {
 		out.Int(int64(i))
 		out.Float(math.Round(row.Probability*1e8) / 1e8)
@@ -150,7 +132,7 @@ func writeScreened(w io.Writer, rows []screened) error {
 			return err
 		}
 	}
-	return out.Close()
+	return nil
 }
 
 type screenSummary struct {

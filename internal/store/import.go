@@ -16,6 +16,11 @@ const (
 	importPause = 30 * time.Millisecond
 )
 
+const (
+	announceEvery = 100     // turns; reading campaigns again is costly for the server
+	importCache   = 100_000 // slates and sums that are held in memory
+)
+
 // An Importer writes the rows of one file. Each method reports whether its row changed anything.
 type Importer struct {
 	q         *session
@@ -25,6 +30,7 @@ type Importer struct {
 	repeats   map[[16]byte]int
 	campaigns map[string]map[importedAd]int32
 	slates    map[int64]bool
+	embedded  map[ad.ArticleID]bool
 }
 
 // An ImportRow writes one row through an Importer, and reports whether that changed anything.
@@ -35,45 +41,61 @@ var errDryRun = errors.New("dry run")
 // Import writes rows that have been checked, and returns how many changed anything. It stops at the first error.
 //
 // It is one transaction, unless a server runs on the database and the rows take long: then it commits
-// in turns, so that the server can log. Importing the same rows again completes an import that was cut off.
+// in turns, so that the server can log. With an error, changed counts the rows of the turns that were committed.
+// Importing the same rows again completes an import that was cut off.
 func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dryRun bool, now time.Time) (changed int64, err error) {
 	next, stop := iter.Pull2(rows)
 	defer stop()
-	im := &Importer{now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}}
-	for more := true; more; {
+	im := &Importer{now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}, embedded: map[ad.ArticleID]bool{}}
+	for turn, more := 1, true; more; turn++ {
+		var inTurn int64
 		err = s.write(ctx, func(q *session) {
-			im.q, im.campaigns, im.slates = q, map[string]map[importedAd]int32{}, map[int64]bool{}
-			takeTurns, started := q.setting("serving") != "", time.Now()
-			for !q.fail(ctx.Err()) && (!takeTurns || time.Since(started) < importTurn) {
-				row, err, ok := next()
-				if more = ok; !more || q.fail(err) {
-					break
-				}
-				if row(im) {
-					changed++
-				}
+			inTurn, more = im.takeTurn(ctx, q, next)
+			if !more || turn%announceEvery == 0 {
+				im.announce(q)
 			}
-			im.finishTurn(!more)
 			if dryRun {
 				q.fail(errDryRun)
 			}
 		})
 		if err != nil && !errors.Is(err, errDryRun) {
-			return 0, err
+			if dryRun || changed == 0 {
+				return 0, err
+			}
+			_ = s.write(context.WithoutCancel(ctx), im.announce) // the first error is the cause
+			return changed, err
 		}
-		if more {
+		if changed += inTurn; more {
 			time.Sleep(importPause)
 		}
 	}
 	return changed, nil
 }
 
-func (im *Importer) finishTurn(last bool) {
-	im.sums.save(im.q)
-	if last {
-		for c := range im.changes {
-			im.q.changed(c.Kind, c.Key)
+func (im *Importer) takeTurn(ctx context.Context, q *session, next func() (ImportRow, error, bool)) (changed int64, more bool) {
+	im.q, im.campaigns, im.slates = q, map[string]map[importedAd]int32{}, map[int64]bool{}
+	defer im.sums.save(q)
+	shared, started := q.setting("serving") != "", time.Now()
+	for !q.fail(ctx.Err()) && (!shared || time.Since(started) < importTurn) {
+		row, err, ok := next()
+		if !ok || q.fail(err) {
+			return changed, false
 		}
+		if row(im) {
+			changed++
+		}
+		if len(im.slates)+len(im.sums.cells) > importCache {
+			clear(im.slates)
+			im.sums.save(q)
+		}
+	}
+	return changed, true
+}
+
+// announce tells a running server what to read again.
+func (im *Importer) announce(q *session) {
+	for c := range im.changes {
+		q.changed(c.Kind, c.Key)
 	}
 }
 
@@ -118,10 +140,20 @@ func (im *Importer) Article(id ad.ArticleID, update ArticleUpdate, e ad.Embeddin
 // Decision adds a decision and its events to the log. It makes a record of any campaign or candidate that is unknown.
 func (im *Importer) Decision(row *ad.LogRow) bool {
 	d := &row.Decision
-	d.Candidate, d.SlateID = im.candidate(row), im.slate(row)
+	// A spreadsheet may have rounded the timestamp of an exported row, which its id then contradicts.
+	if len(d.ForeignID) == len("00000000-0000-7000-8000-000000000000") {
+		if id, err := ad.ParseRequestID(d.ForeignID); err == nil && id.Version() == 7 && im.logged(id) {
+			d.ID = id
+		}
+	}
+	d.Candidate, d.SlateID = im.candidate(row), importedSlateID(row)
 	changed := im.q.addDecisions([]*ad.Decision{d})
 	if changed {
 		im.sums.total(d.CampaignID, d.Reason).Requests++
+		if !im.slates[d.SlateID] {
+			im.slates[d.SlateID] = true
+			im.q.addSlate(d.SlateID, row.Policy, row.Candidates)
+		}
 	} else {
 		stored, _ := im.q.countedDecision(d.ID)
 		d = &stored
@@ -133,8 +165,22 @@ func (im *Importer) Decision(row *ad.LogRow) bool {
 		}
 		changed = happened && im.q.addEvent(d, &e, im.sums) || changed
 	}
-	changed = d.Article != 0 && im.q.addEmbedding(d.Article, row.Embedding) || changed
+	changed = im.embed(d.Article, row.Embedding) || changed
 	return im.note(changed, ad.CampaignChanged, d.CampaignID)
+}
+
+func (im *Importer) logged(id ad.RequestID) bool {
+	return im.q.query(`SELECT 1 FROM decisions WHERE id = $1`, id[:]).first(new(int))
+}
+
+// embed stores the first vector that the file gives for an article, unless adloop made that article's vector itself.
+func (im *Importer) embed(id ad.ArticleID, e ad.Embedding) bool {
+	if id == 0 || len(e.Vector) == 0 || im.embedded[id] {
+		return false
+	}
+	im.embedded[id] = true
+	own := im.q.query(`SELECT 1 FROM articles WHERE id = $1 AND embedder = $2`, int64(id), e.Embedder).first(new(int))
+	return !own && im.q.addEmbedding(id, e)
 }
 
 // An importedAd is how a row names its candidate: by id, by text or by both.
@@ -145,13 +191,13 @@ func (im *Importer) candidate(row *ad.LogRow) int32 {
 	if known == nil {
 		known = map[importedAd]int32{}
 		im.campaigns[row.CampaignID] = known
-		im.q.exec(`INSERT INTO campaigns VALUES ($1, $2, NULL) ON CONFLICT DO NOTHING`, row.CampaignID, row.Brand)
 		for _, c := range im.q.candidates(`campaign_id = $1 AND (status <> 'blocked' OR reason NOT LIKE '`+ad.BlockedDraft+`%')`, row.CampaignID) {
 			remember(known, &c)
 		}
 	}
 	number, ok := known[importedAd{row.CandidateID, row.Text}]
-	if !ok {
+	if !ok && !im.logged(row.ID) {
+		im.q.exec(`INSERT INTO campaigns VALUES ($1, $2, NULL) ON CONFLICT DO NOTHING`, row.CampaignID, row.Brand)
 		c := ad.Candidate{
 			ID: row.CandidateID, CampaignID: row.CampaignID, AnchorID: row.AnchorID, Creative: ad.Creative{Text: row.Text},
 			Status: ad.Retired, Reason: "it is known only from imported decisions", CreatedAt: im.now,
@@ -174,15 +220,10 @@ func remember(known map[importedAd]int32, c *ad.Candidate) {
 	}
 }
 
-// slate stores a row's policy version and candidates under a negative id, which no served slate has.
-func (im *Importer) slate(row *ad.LogRow) int64 {
+// importedSlateID names a row's policy version and candidates by a negative id, which no served slate has.
+func importedSlateID(row *ad.LogRow) int64 {
 	h := fnv.New64a()
 	h.Write([]byte(row.Policy + "\x00"))
 	h.Write(row.Candidates)
-	id := int64(h.Sum64() | 1<<63)
-	if !im.slates[id] {
-		im.slates[id] = true
-		im.q.addSlate(id, row.Policy, row.Candidates)
-	}
-	return id
+	return int64(h.Sum64() | 1<<63)
 }
