@@ -84,6 +84,11 @@ func (a *app) start(command *cobra.Command, _ []string) (err error) {
 			}
 		}
 	})
+	if db := command.Flags().Lookup("db"); db != nil { // its default differs between commands
+		if a.db = db.Value.String(); a.db == "" && db.DefValue != "" {
+			return errors.New("--db is empty")
+		}
+	}
 	if a.threads < 0 || a.threads > 1024 {
 		return fmt.Errorf("--threads must be from 1 to 1024, not %d", a.threads)
 	} else if a.threads > 0 {
@@ -93,6 +98,19 @@ func (a *app) start(command *cobra.Command, _ []string) (err error) {
 	err = errors.Join(err, command.ValidateRequiredFlags())
 	a.started = err == nil
 	return err
+}
+
+// arguments accepts from fewest to most arguments, and otherwise shows how the command is written.
+func arguments(fewest, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		usage := strings.TrimSuffix(command.UseLine(), " [flags]")
+		if len(args) < fewest {
+			return fmt.Errorf("an argument is missing: %s", usage)
+		} else if len(args) > most {
+			return fmt.Errorf("the argument %q is one too many: %s", args[most], usage)
+		}
+		return nil
+	}
 }
 
 // group returns a command that only holds others, and refuses to run without one of them.

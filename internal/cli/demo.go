@@ -27,7 +27,7 @@ func (a *app) demoCommand() *cobra.Command {
 	var addr string
 	var exit bool
 	command := &cobra.Command{
-		Use: "demo", Short: "Watch the whole loop on a throw-away server, with simulated readers", Args: cobra.NoArgs,
+		Use: "demo", Short: "Watch the whole loop on a throw-away server, with simulated readers", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error { return a.demo(command.Context(), addr, exit || a.json) },
 	}
 	command.Flags().StringVar(&addr, "addr", "", "the `host:port` to listen on (default "+defaultAddress+", or any free port)")

@@ -19,7 +19,7 @@ func (a *app) exportCommand() *cobra.Command {
 	command := group("export", "Write stored data as a table", a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f))
 	command.PersistentFlags().StringVar(&f.format, "format", "", "csv, jsonl or parquet (default by the name of --out, or csv)")
 	command.PersistentFlags().StringVar(&f.out, "out", "", "the `file` to write (default standard output)")
-	return a.dbFlag(command)
+	return withDB(command)
 }
 
 // An exportColumn says how one cell of a row is written.

@@ -65,7 +65,7 @@ type decisionExport struct {
 func (a *app) exportDecisionsCommand(f *exportFlags) *cobra.Command {
 	var x decisionExport
 	command := &cobra.Command{
-		Use: "decisions", Short: "Write the log, one decision with its events to a row, in order of time", Args: cobra.NoArgs,
+		Use: "decisions", Short: "Write the log, one decision with its events to a row, in order of time", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error { return x.run(command.Context(), a, f) },
 	}
 	flags := command.Flags()

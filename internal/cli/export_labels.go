@@ -14,7 +14,7 @@ import (
 func (a *app) exportLabelsCommand(f *exportFlags) *cobra.Command {
 	var embedder string
 	command := &cobra.Command{
-		Use: "labels", Short: "Write reviewers' verdicts on ads, in order of arrival", Args: cobra.NoArgs,
+		Use: "labels", Short: "Write reviewers' verdicts on ads, in order of arrival", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return export(command.Context(), a, f, labelColumns(embedder), func(db *store.Store, visit func(*ad.Feedback) error) error {
 				labels, err := db.Feedback(command.Context())

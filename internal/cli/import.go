@@ -58,7 +58,7 @@ func (a *app) importCommand() *cobra.Command {
 	for _, kind := range []importKind{campaignImport, labelImport, articleImport, segmentImport, decisionImport} {
 		run := &importRun{importKind: kind}
 		command := &cobra.Command{
-			Use: kind.name + " FILE", Short: kind.short, Long: kind.short + ".\n\n" + kind.long, Args: cobra.ExactArgs(1),
+			Use: kind.name + " FILE", Short: kind.short, Long: kind.short + ".\n\n" + kind.long, Args: arguments(1, 1),
 			RunE: func(command *cobra.Command, args []string) error { return a.runImport(command.Context(), run, args[0]) },
 		}
 		run.register(command)
@@ -72,7 +72,7 @@ func (a *app) importCommand() *cobra.Command {
 		}
 		commands = append(commands, command)
 	}
-	return a.dbFlag(group("import", "Load a file into the database, all of it or nothing", commands...))
+	return withDB(group("import", "Load a file into the database, all of it or nothing", commands...))
 }
 
 type importResult struct {

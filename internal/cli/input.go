@@ -71,8 +71,8 @@ func orElse[T any](f table.Field, read func(table.Field) T, fallback T) T {
 	return read(f)
 }
 
-func (a *app) dbFlag(command *cobra.Command) *cobra.Command {
-	command.PersistentFlags().StringVar(&a.db, "db", "adloop.db", "the database `file`")
+func withDB(command *cobra.Command) *cobra.Command {
+	command.PersistentFlags().String("db", "adloop.db", "the database `file`")
 	return command
 }
 

@@ -13,7 +13,7 @@ import (
 func (a *app) keysCommand() *cobra.Command {
 	var role, name string
 	create := &cobra.Command{
-		Use: "create --role admin|server|reviewer|viewer", Short: "Make a key and print it, this once", Args: cobra.NoArgs,
+		Use: "create --role admin|server|reviewer|viewer", Short: "Make a key and print it, this once", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.createKey(command, ad.Role(strings.ToLower(role)), name)
 		},
@@ -21,9 +21,9 @@ func (a *app) keysCommand() *cobra.Command {
 	create.Flags().StringVar(&role, "role", "", "admin does everything, server decides and posts events, reviewer judges candidates, viewer reads reports")
 	create.Flags().StringVar(&name, "name", "", "a note of who holds the key")
 	_ = create.MarkFlagRequired("role") // it exists
-	return a.dbFlag(group("keys", "Make, list and revoke API keys", create,
-		&cobra.Command{Use: "list", Short: "List the keys, without their secrets", Args: cobra.NoArgs, RunE: a.listKeys},
-		&cobra.Command{Use: "revoke ID", Short: "Revoke a key, given its id or the key itself", Args: cobra.ExactArgs(1), RunE: a.revokeKey},
+	return withDB(group("keys", "Make, list and revoke API keys", create,
+		&cobra.Command{Use: "list", Short: "List the keys, without their secrets", Args: arguments(0, 0), RunE: a.listKeys},
+		&cobra.Command{Use: "revoke ID", Short: "Revoke a key, given its id or the key itself", Args: arguments(1, 1), RunE: a.revokeKey},
 	))
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) learnCommand() *cobra.Command {
-	return a.dbFlag(&cobra.Command{
+	return withDB(&cobra.Command{
 		Use: "learn [safety|quality|clicks]...", Short: "Retrain models now, and promote those that beat the live ones", RunE: a.learn,
 	})
 }

@@ -22,7 +22,7 @@ type modelAction func(context.Context, *store.Store, ad.Model) error
 
 func (a *app) modelsCommand() *cobra.Command {
 	onModel := func(use, short string, most int, action modelAction) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Args: cobra.RangeArgs(1, most), RunE: func(command *cobra.Command, args []string) error {
+		return &cobra.Command{Use: use, Short: short, Args: arguments(1, most), RunE: func(command *cobra.Command, args []string) error {
 			return a.changing(command.Context(), store.Options{}, func(db *store.Store) error {
 				m, err := findModel(command.Context(), db, args)
 				if err != nil {
@@ -42,10 +42,10 @@ func (a *app) modelsCommand() *cobra.Command {
 		func(_ context.Context, _ *store.Store, m ad.Model) error { return a.exportModel(m, out) })
 	export.Flags().StringVar(&out, "out", "", "the `file` to write (default the artifact's name, such as perf_model_v3.bin)")
 
-	return a.dbFlag(group("models", "List, move and choose the versions of the learned models",
-		&cobra.Command{Use: "list", Short: "List the versions, with why each was or was not promoted", Args: cobra.NoArgs, RunE: a.listModels},
+	return withDB(group("models", "List, move and choose the versions of the learned models",
+		&cobra.Command{Use: "list", Short: "List the versions, with why each was or was not promoted", Args: arguments(0, 0), RunE: a.listModels},
 		export,
-		&cobra.Command{Use: "import FILE", Short: "Add a model file as a new version; pin makes it live", Args: cobra.ExactArgs(1), RunE: a.importModel},
+		&cobra.Command{Use: "import FILE", Short: "Add a model file as a new version; pin makes it live", Args: arguments(1, 1), RunE: a.importModel},
 		onModel("pin LOOP [VERSION]", "Make a version live, and keep it so until it is unpinned", 2, setLive(true)),
 		onModel("unpin LOOP", "Let better versions replace the live one again", 1, setLive(false)),
 		onModel("rollback LOOP", "Return to the version that was live before", 1, func(ctx context.Context, db *store.Store, m ad.Model) error {

@@ -31,7 +31,7 @@ type replayFlags struct {
 func (a *app) replayCommand() *cobra.Command {
 	var f replayFlags
 	command := &cobra.Command{
-		Use: "replay FILE", Short: "Play past A/B tests through the decision code, and measure the gain over rotation", Args: cobra.ExactArgs(1),
+		Use: "replay FILE", Short: "Play past A/B tests through the decision code, and measure the gain over rotation", Args: arguments(1, 1),
 		Long: "Play past A/B tests through the decision code, and measure the gain over rotation.\n\n" +
 			"FILE has the columns test_id, headline, impressions and clicks. With image_id, each image is its own test.",
 		RunE: func(command *cobra.Command, args []string) error { return a.replay(command.Context(), args[0], f) },

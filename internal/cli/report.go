@@ -15,7 +15,7 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var campaign string
 	command := &cobra.Command{
-		Use: "report", Short: "Show delivery and results", Args: cobra.NoArgs,
+		Use: "report", Short: "Show delivery and results", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.reading(command.Context(), func(db *store.Store) error {
 				results, err := db.Results(command.Context(), campaign)
@@ -28,7 +28,7 @@ func (a *app) reportCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&campaign, "campaign", "", "the campaign's `id` (default all campaigns)")
-	return a.dbFlag(command)
+	return withDB(command)
 }
 
 func showReport(s sheet, r *engine.Report) {

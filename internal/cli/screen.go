@@ -26,7 +26,7 @@ type screenFlags struct {
 func (a *app) screenCommand() *cobra.Command {
 	var f screenFlags
 	command := &cobra.Command{
-		Use: "screen FILE", Short: "Tell which articles in a table are unsafe for ads", Args: cobra.ExactArgs(1),
+		Use: "screen FILE", Short: "Tell which articles in a table are unsafe for ads", Args: arguments(1, 1),
 		Long: "Tell which articles in a table are unsafe for ads.\n\nIt reads the columns text and, if present, title and unsafe, and writes CSV with\n" +
 			"row (from 0), unsafe_probability, blocked and category. With --json it prints a summary.",
 		RunE: func(command *cobra.Command, args []string) error { return a.screen(command.Context(), args[0], f) },
@@ -35,7 +35,7 @@ func (a *app) screenCommand() *cobra.Command {
 	command.Flags().Float64Var(&f.threshold, "threshold", ad.DefaultScreen().Threshold, "block above this probability")
 	command.Flags().StringSliceVar(&f.block, "block", nil, "the `categories` to block (default all but politics)")
 	command.Flags().StringVar(&f.out, "out", "", "write the rows to this `file`")
-	command.Flags().StringVar(&a.db, "db", "", "use the live safety model of this database `file` (default the built-in model)")
+	command.Flags().String("db", "", "use the live safety model of this database `file` (default the built-in model)")
 	return command
 }
 
@@ -138,6 +138,7 @@ func writeScreened(out *table.Writer, rows []screened) error {
 type screenSummary struct {
 	Rows          int            `json:"rows"`
 	Blocked       int            `json:"blocked"`
+	BlockedShare  float64        `json:"blocked_share"`
 	Categories    map[string]int `json:"categories"`
 	AUC           *float64       `json:"auc,omitempty"`            // if there are labels of both kinds
 	UnsafeBlocked *float64       `json:"unsafe_blocked,omitempty"` // the share of the rows labelled unsafe
@@ -159,6 +160,7 @@ func summariseScreened(rows []screened) screenSummary {
 			blocked[int(row.label)] += float64(oneIf(row.Blocked))
 		}
 	}
+	s.BlockedShare = float64(s.Blocked) / float64(max(s.Rows, 1))
 	if auc, err := ctr.AUC(scores, labels, nil); err == nil {
 		s.AUC = &auc
 	}

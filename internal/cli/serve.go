@@ -37,7 +37,7 @@ type serveFlags struct {
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
-		Use: "serve", Short: "Run the API, the jobs and the learning loops", Args: cobra.NoArgs,
+		Use: "serve", Short: "Run the API, the jobs and the learning loops", Args: arguments(0, 0),
 		Long: "Run the API, the jobs and the learning loops.\n\nEvery flag is also an environment variable: --public-url is ADLOOP_PUBLIC_URL.",
 		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), f) },
 	}
@@ -48,7 +48,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&f.reviewsPerDay, "reviews-per-day", engine.DefaultReviewsPerDay, "the most candidates sent to review in any 24 hours")
 	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "decisions a second for each client address without a key; 0 is no limit")
 	flags.StringSliceVar(&f.trustedProxies, "trusted-proxies", []string{"127.0.0.0/8", "::1"}, "`addresses` or ranges whose X-Forwarded-For and X-Forwarded-Proto are believed")
-	return a.dbFlag(command)
+	return withDB(command)
 }
 
 func (f *serveFlags) webConfig() (web.Config, error) {
