@@ -1,11 +1,63 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nilerr, revive, rowserrcheck, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, misspell, nilerr, revive, rowserrcheck, unconvert, unparam]
   settings:
     misspell:
       locale: UK
       mode: restricted
+    # Imports point down the table in docs/development.md. Each rule names who may not import a layer.
+    depguard:
+      rules:
+        cli:
+          files: ["**/internal/web/*.go", "**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/sim/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/cli
+        web:
+          files: ["**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/sim/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/web
+        store:
+          files: ["**/internal/sim/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/store
+            - pkg: github.com/adloop/adloop/internal/fetch
+        sim:
+          files: ["**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/sim
+        engine:
+          files: ["**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/engine
+        learn:
+          files: ["**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/learn
+        decide:
+          files: ["**/internal/model/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/decide
+            - pkg: github.com/adloop/adloop/internal/creative
+        model:
+          files: ["**/internal/ad/*.go", "**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/model
+        ad:
+          files: ["**/bandit/*.go", "**/ctr/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/internal/ad
+        bandit:
+          files: ["**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          deny:
+            - pkg: github.com/adloop/adloop/bandit
+            - pkg: github.com/adloop/adloop/ctr
+        mathematics:
+          files: ["**/bandit/*.go", "**/ctr/*.go", "!$test"]
+          deny:
+            - pkg: database/sql
+            - pkg: net/http
+            - pkg: flag
   exclusions:
     presets: [std-error-handling]
 formatters:

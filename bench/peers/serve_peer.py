@@ -82,7 +82,11 @@ def serve(args: argparse.Namespace) -> None:
     async def decide(request: Request) -> Decision:
         probabilities = model.predict(example(request.placement, request.user, request.context))
         i = draw(probabilities)
-        decision: dict[str, Any] = {"id": uuid.uuid4().hex, "ad": ADS[i], "propensity": probabilities[i]}
+        decision: dict[str, Any] = {
+            "id": uuid.uuid4().hex,
+            "ad": ADS[i],
+            "propensity": probabilities[i],
+        }
         row = {**decision, "time": time.time(), **request.model_dump()}
         os.write(log, json.dumps(row).encode() + b"\n")
         if args.fsync:

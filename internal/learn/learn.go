@@ -109,7 +109,8 @@ func load[M any](m ad.Model, read func([]byte) (*M, error)) (*M, error) {
 	}
 	loaded, err := read(m.Artifact)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %v; adloop models rollback %s returns to the version before", m.Loop.FileName(m.Version), err, m.Loop)
+		// Not wrapped: a damaged version in the store is no fault of the caller's input.
+		return nil, fmt.Errorf("%s: %s; adloop models rollback %s returns to the version before", m.Loop.FileName(m.Version), err.Error(), m.Loop)
 	}
 	return loaded, nil
 }
