@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -95,10 +96,20 @@ func (a *app) changing(ctx context.Context, o store.Options, body func(*store.St
 	})
 }
 
+// A driverError comes from the database's driver, which does not say what file it is about.
+type driverError interface {
+	error
+	Code() int
+}
+
 func withStore(ctx context.Context, path string, o store.Options, body func(*store.Store) error) error {
 	db, err := store.Open(ctx, path, o)
 	if err != nil {
 		return err
 	}
-	return errors.Join(body(db), db.Close())
+	err = errors.Join(body(db), db.Close())
+	if _, fromDriver := errors.AsType[driverError](err); fromDriver {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return err
 }
