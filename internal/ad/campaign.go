@@ -3,11 +3,8 @@ package ad
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
-	"time"
-	_ "time/tzdata" // flight dates must work on hosts without a zone database
 	"unicode/utf8"
 )
 
@@ -55,7 +52,7 @@ type WeightSettings struct {
 // SafetySettings say which articles a campaign keeps away from.
 type SafetySettings struct {
 	Threshold     *float64 `json:"threshold,omitempty" doc:"Block above this probability. Default 0.5."`
-	Block         []string `json:"block" required:"false" doc:"Categories to block. Default: all but politics."`
+	Block         []string `json:"block,omitzero" required:"false" doc:"Categories to block. Default: all but politics."`
 	WaitUntilRead bool     `json:"wait_until_read,omitempty" doc:"Show no ad until the article has been read."`
 }
 
@@ -104,29 +101,6 @@ func (s *SafetySettings) Screen() (Screen, error) {
 		screen.Blocks[category] = true
 	}
 	return screen, nil
-}
-
-// Flight returns when the campaign starts and when it is over. A zero time is an open end.
-func (c *Campaign) Flight() (start, over time.Time, err error) {
-	zone, err := time.LoadLocation(c.TimeZone)
-	if err != nil || zone == time.Local {
-		return start, over, Errorf(Invalid, "time_zone: %q is not a zone such as Europe/Berlin", c.TimeZone)
-	}
-	if c.Start != "" {
-		if start, err = time.ParseInLocation(time.DateOnly, c.Start, zone); err != nil {
-			return start, over, Errorf(Invalid, "start: %q is not a date such as 2027-03-01", c.Start)
-		}
-	}
-	if c.End != "" {
-		if over, err = time.ParseInLocation(time.DateOnly, c.End, zone); err != nil {
-			return start, over, Errorf(Invalid, "end: %q is not a date such as 2027-03-31", c.End)
-		}
-		if over.Before(start) {
-			return start, over, Errorf(Invalid, "end (%s) is before start (%s)", c.End, c.Start)
-		}
-		over = over.AddDate(0, 0, 1)
-	}
-	return start, over, nil
 }
 
 var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
@@ -181,9 +155,14 @@ func (c *Campaign) completeAnchors() error {
 	taken := map[string]bool{}
 	for i := range c.Anchors {
 		a, field := &c.Anchors[i], fmt.Sprintf("anchors[%d]", i)
-		a.ID = cmp.Or(a.ID, fmt.Sprintf("a%d", i+1))
+		for n := i + 1; a.ID == ""; n++ {
+			id := fmt.Sprintf("a%d", n)
+			if _, used := c.Anchor(id); !used {
+				a.ID = id
+			}
+		}
 		if taken[a.ID] {
-			return Errorf(Invalid, "%s.id: %q is used twice", field, a.ID)
+			return Errorf(Invalid, "%s.id: %.80q is used twice", field, a.ID)
 		}
 		taken[a.ID] = true
 		if err := a.complete(field); err != nil {
@@ -217,7 +196,7 @@ func (a *Anchor) complete(field string) error {
 	}
 	return cmp.Or(
 		CheckID(field+".id", a.ID),
-		CheckText(field+".text", served, 1, MaxAnchorText),
+		CheckText(field+".text", strings.TrimSpace(served), 1, MaxAnchorText),
 		CheckText(field+".cta", a.CTA, 0, 100),
 	)
 }
@@ -227,7 +206,7 @@ func (c *Campaign) checkAvoid() error {
 		return Errorf(Invalid, "avoid: at most %d entries, not %d", maxAvoid, len(c.Avoid))
 	}
 	for i, phrase := range c.Avoid {
-		if err := CheckText(fmt.Sprintf("avoid[%d]", i), phrase, 1, 100); err != nil {
+		if err := CheckText(fmt.Sprintf("avoid[%d]", i), strings.TrimSpace(phrase), 1, 100); err != nil {
 			return err
 		}
 	}
@@ -249,23 +228,7 @@ func CheckText(field, text string, shortest, longest int) error {
 
 func checkRange(field string, value, low, high float64) error {
 	if !(value >= low && value <= high) {
-		return Errorf(Invalid, "%s must be from %g to %g, not %g", field, low, high, value)
+		return Errorf(Invalid, "%s must be from %.15g to %.15g, not %.15g", field, low, high, value)
 	}
 	return nil
-}
-
-func checkLink(field, link string) error {
-	_, err := parseLink(field, link)
-	return err
-}
-
-func parseLink(field, link string) (*url.URL, error) {
-	if err := CheckText(field, link, 1, 2048); err != nil {
-		return nil, err
-	}
-	u, err := url.Parse(link)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil, Errorf(Invalid, "%s: %.80q is not an http or https URL", field, link)
-	}
-	return u, nil
 }

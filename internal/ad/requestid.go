@@ -22,7 +22,7 @@ func NewRequestID(at time.Time, random uint64) RequestID {
 // ParseRequestID reads a UUID.
 func ParseRequestID(text string) (RequestID, error) {
 	id, err := uuid.Parse(text)
-	if err != nil {
+	if err != nil || len(text) == 38 && uuid.Validate(text) != nil { // Parse takes any two characters for braces
 		return RequestID{}, Errorf(Invalid, "request_id: %.80q is not a UUID", text)
 	}
 	return RequestID(id), nil

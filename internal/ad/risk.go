@@ -29,7 +29,7 @@ func (c Category) String() string { return categoryNames[c] }
 func ParseCategory(name string) (Category, error) {
 	i := slices.Index(categoryNames, strings.ToLower(strings.TrimSpace(name)))
 	if i < 0 {
-		return 0, Errorf(Invalid, "%q is not a category; use %s", name, strings.Join(categoryNames, ", "))
+		return 0, Errorf(Invalid, "%.80q is not a category; use %s", name, strings.Join(categoryNames, ", "))
 	}
 	return Category(i), nil
 }

@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"net/url"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -19,24 +19,49 @@ type Address struct {
 	Host string // as a site is registered
 }
 
+// Limits on an article's URL, in bytes: as it comes, and without what ParseAddress drops.
+const (
+	maxRawURL = 16 << 10
+	maxURL    = 4 << 10
+)
+
 // ParseAddress makes a URL canonical, so that one article has one address however a reader came to it:
-// no credentials, default port, fragment or tracking parameters, and the other parameters sorted.
+// no credentials, default port, fragment or tracking parameters, the other parameters sorted by name,
+// and the host, escapes and dot segments in their normal form.
 func ParseAddress(link string) (Address, error) {
-	u, err := parseLink("article url", strings.TrimSpace(link))
-	if err != nil {
+	const field = "article url"
+	link = strings.TrimSpace(link)
+	if err := CheckText(field, link, 1, maxRawURL); err != nil {
 		return Address{}, err
 	}
-	host, path := siteHost(u), u.EscapedPath()
-	if path == "" {
-		path = "/"
+	// Browsers pass on what url.Parse refuses, such as a bare '%', so it gets only the origin.
+	origin, _, _ := strings.Cut(link, "#")
+	origin, query, _ := strings.Cut(origin, "?")
+	path := "/"
+	if _, rest, _ := strings.Cut(origin, "://"); strings.Contains(rest, "/") {
+		path = normalEscapes(rest[strings.IndexByte(rest, '/'):])
+		origin = origin[:len(origin)-len(rest)+strings.IndexByte(rest, '/')]
 	}
-	if u.RawQuery != "" {
-		if kept := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), isTracking); len(kept) > 0 {
-			slices.Sort(kept)
+	scheme, host, ok := parseOrigin(origin)
+	if !ok {
+		return Address{}, notALink(field, link)
+	}
+	if strings.Contains(path, "/.") {
+		if u, err := url.Parse("http://host" + path); err == nil {
+			path = u.ResolveReference(u).EscapedPath()
+		}
+	}
+	if query != "" {
+		if kept := slices.DeleteFunc(strings.Split(normalEscapes(query), "&"), isTracking); len(kept) > 0 {
+			// The order of one name's values may matter to the site.
+			slices.SortStableFunc(kept, func(a, b string) int { return strings.Compare(parameterName(a), parameterName(b)) })
 			path += "?" + strings.Join(kept, "&")
 		}
 	}
-	canonical := u.Scheme + "://" + host + path
+	canonical := scheme + "://" + host + path
+	if len(canonical) > maxURL {
+		return Address{}, Errorf(Invalid, "%s is longer than %d bytes", field, maxURL)
+	}
 	return Address{ID: articleID(canonical), URL: canonical, Host: host}, nil
 }
 
@@ -52,26 +77,49 @@ var trackingParameters = strings.Fields(`fbclid gclid gbraid wbraid dclid msclki
 	mc_cid mc_eid _ga _gl _hsenc _hsmi mkt_tok srsltid gad_source adloop_click`)
 
 func isTracking(parameter string) bool {
-	name, _, _ := strings.Cut(parameter, "=")
-	name = strings.ToLower(name)
+	name := strings.ToLower(parameterName(parameter))
 	return name == "" || strings.HasPrefix(name, "utm_") || slices.Contains(trackingParameters, name)
 }
 
-// siteHost is a URL's host in lower case, with its port unless that is the scheme's default.
-func siteHost(u *url.URL) string {
-	if u.Scheme == "https" {
-		return strings.TrimSuffix(strings.ToLower(u.Host), ":443")
-	}
-	return strings.TrimSuffix(strings.ToLower(u.Host), ":80")
+func parameterName(parameter string) string {
+	name, _, _ := strings.Cut(parameter, "=")
+	return name
 }
 
-var hostPattern = regexp.MustCompile(`^([a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9])?|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?$`)
-
-// ParseSite checks a host to be registered and returns it as Address.Host spells it.
-func ParseSite(host string) (string, error) {
-	host = strings.ToLower(strings.TrimSpace(host))
-	if !hostPattern.MatchString(host) {
-		return "", Errorf(Invalid, "%.80q is not a host such as example.com or 127.0.0.1:9000", host)
+func byteSet(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(host, ":80"), ":443"), nil
+	return set
+}
+
+const unreserved = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~"
+
+var neverEscaped, allowedBare = byteSet(unreserved), byteSet(unreserved + "!$&'()*+,;=:@/?[]")
+
+// normalEscapes spells a path or a query as RFC 3986, section 6.2.2, asks.
+func normalEscapes(s string) string {
+	plain := 0
+	for plain < len(s) && allowedBare[s[plain]] {
+		plain++
+	}
+	if plain == len(s) {
+		return s
+	}
+	const digits = "0123456789ABCDEF"
+	out := append(make([]byte, 0, len(s)+16), s[:plain]...)
+	for i := plain; i < len(s); i++ {
+		c, bare := s[i], allowedBare[s[i]]
+		if c == '%' && i+2 < len(s) {
+			if escaped, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				c, bare, i = byte(escaped), neverEscaped[escaped], i+2
+			}
+		}
+		if bare {
+			out = append(out, c)
+		} else {
+			out = append(out, '%', digits[c>>4], digits[c&15])
+		}
+	}
+	return string(out)
 }
