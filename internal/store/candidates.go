@@ -79,6 +79,9 @@ func (s *Store) FinishWriting(ctx context.Context, job ad.Job, edits []ad.Candid
 // Withdraw gives candidates of one campaign the status and reason that they carry.
 // It leaves alone any that a person has judged since they were read.
 func (s *Store) Withdraw(ctx context.Context, candidates []ad.Candidate) error {
+	if len(candidates) == 0 {
+		return nil
+	}
 	return s.write(ctx, func(q *session) {
 		for _, c := range candidates {
 			q.withdraw(&c, c.Status, c.Reason)

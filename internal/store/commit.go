@@ -56,10 +56,11 @@ func (c *commitQueue) join(b *ad.Batch) (g *commitGroup, place int) {
 // lead commits a group on behalf of all its callers.
 func (s *Store) lead(g *commitGroup) {
 	defer close(g.done)
-	s.writing.Lock()
 	defer s.writing.Unlock()
-	s.queue.seal(g)
-	g.err = s.transact(context.Background(), func(q *session) { g.receipts = q.log(g.batches) })
+	g.err = s.awaitTurn()
+	if s.queue.seal(g); g.err == nil {
+		g.err = s.transact(context.Background(), func(q *session) { g.receipts = q.log(g.batches) })
+	}
 
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()

@@ -49,6 +49,10 @@ func (q *session) saveReview(c *ad.Candidate) {
 		c.CampaignID, c.Number, string(c.Status), c.Reason, c.Reviewed) {
 		q.changed(ad.CampaignChanged, c.CampaignID)
 	}
+	if c.Parent == 0 && c.Status == ad.Rejected {
+		q.exec(`UPDATE candidates SET status = 'retired', reason = 'its anchor was rejected'
+			WHERE campaign_id = $1 AND parent = $2 AND status IN ('pending', 'approved')`, c.CampaignID, c.Number)
+	}
 }
 
 // fingerprint is equal for labels that say the same of the same ad, whoever gave them and when.

@@ -33,9 +33,22 @@ func (s *Store) read(ctx context.Context, body func(*session)) error {
 
 // write runs body in a transaction, which it commits unless the session fails.
 func (s *Store) write(ctx context.Context, body func(*session)) error {
-	s.writing.Lock()
 	defer s.writing.Unlock()
+	if err := s.awaitTurn(); err != nil {
+		return err
+	}
 	return s.transact(ctx, body)
+}
+
+// awaitTurn locks s.writing. It fails if a write ahead in the queue gave up on another process,
+// or each in the queue would wait out the same lock after the other.
+func (s *Store) awaitTurn() error {
+	lockouts := s.lockouts.Load()
+	s.writing.Lock()
+	if s.lockouts.Load() != lockouts {
+		return errLocked
+	}
+	return nil
 }
 
 // transact is write for a caller that holds s.writing.
@@ -46,7 +59,7 @@ func (s *Store) transact(ctx context.Context, body func(*session)) error {
 	// The driver starts a goroutine for each statement that can be cancelled.
 	q := &session{ctx: context.WithoutCancel(ctx), db: s.writer}
 	if q.exec(beginWrite); q.err != nil {
-		return q.err
+		return s.outage(q.err)
 	}
 	committed := false
 	defer func() {
@@ -57,7 +70,7 @@ func (s *Store) transact(ctx context.Context, body func(*session)) error {
 	body(q)
 	q.exec("COMMIT")
 	committed = q.err == nil
-	return q.err
+	return s.outage(q.err)
 }
 
 // fail records err, if it is the first, and reports whether the session has failed.

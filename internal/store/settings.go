@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -58,9 +59,20 @@ func (s *Store) RewardWindow(ctx context.Context) (window time.Duration, err err
 	return window, err
 }
 
-// Probe makes the smallest write that needs room, to learn whether writes succeed.
+// probeBytes is more than a usual commit needs, so that a disk with a few pages left still counts as full.
+const probeBytes = 256 << 10
+
+// Probe takes some room and gives it back, to learn whether writes succeed.
 func (s *Store) Probe(ctx context.Context) error {
-	return s.write(ctx, func(q *session) { q.set("probe", rand.Text()) })
+	const forget = `DELETE FROM settings WHERE name = 'probe'`
+	err := s.write(ctx, func(q *session) {
+		q.exec(forget)
+		q.set("probe", strings.Repeat(rand.Text()[:16], probeBytes/16))
+	})
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(q *session) { q.exec(forget) })
 }
 
 // changed tells running servers to read something again. Each thing has one row, so the table stays small.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -22,6 +23,9 @@ const (
 	scoreSteps       = 1e4
 )
 
+// entryCeilings are the greatest numbers that an entry can hold.
+var entryCeilings = [6]uint64{math.MaxUint32, probabilitySteps, 2 * logOffset * logSteps, 2 * logOffset * logSteps, 2 * scoreSteps, 2 * scoreSteps}
+
 var errDamagedSlate = errors.New("a slate in the log is damaged")
 
 func encodeSlate(s *ad.Slate) []byte {
@@ -39,11 +43,11 @@ func encodeSlate(s *ad.Slate) []byte {
 		if probability > 0 {
 			probability = max(probability, 1) // what could be drawn never reads as impossible
 		}
-		for _, x := range [...]float64{
+		for i, x := range [...]float64{
 			number, probability, (math.Log(e.Performance) + logOffset) * logSteps, (math.Log(e.Evidence) + logOffset) * logSteps,
 			e.Quality * scoreSteps, e.Novelty * scoreSteps,
 		} {
-			body = binary.AppendUvarint(body, uint64(max(x, 0)+0.5))
+			body = binary.AppendUvarint(body, min(uint64(max(x, 0)+0.5), entryCeilings[i]))
 		}
 	}
 	return body
@@ -55,6 +59,9 @@ func decodeSlate(body []byte) (*ad.Slate, error) {
 	}
 	var head [5]float32
 	unpack(head[:], body[1:])
+	if slices.ContainsFunc(head[:], func(x float32) bool { return !(x >= 0 && x <= math.MaxFloat32) }) || head[4] == 0 {
+		return nil, errDamagedSlate
+	}
 	s := &ad.Slate{Level: float64(head[4]), Weights: ad.Weights{
 		Performance: float64(head[0]), Quality: float64(head[1]), Novelty: float64(head[2]), Duplicate: float64(head[3]),
 	}}
@@ -62,7 +69,7 @@ func decodeSlate(body []byte) (*ad.Slate, error) {
 		var x [6]uint64
 		for i := range x {
 			var size int
-			if x[i], size = binary.Uvarint(body); size <= 0 {
+			if x[i], size = binary.Uvarint(body); size <= 0 || x[i] > entryCeilings[i] {
 				return nil, errDamagedSlate
 			}
 			body = body[size:]

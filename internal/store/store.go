@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -35,9 +36,10 @@ type Store struct {
 	readers *sql.DB
 	writers *sql.DB
 
-	writing sync.Mutex
-	writer  *writer
-	queue   commitQueue
+	writing  sync.Mutex
+	writer   *writer
+	lockouts atomic.Int64 // writes that gave up waiting for another process
+	queue    commitQueue
 }
 
 // Options say how to open a store.
@@ -157,6 +159,20 @@ func sqliteCode(err error) int {
 		return e.Code() & 0xff
 	}
 	return sqlite3.SQLITE_OK
+}
+
+var errLocked = ad.Errorf(ad.Unavailable, "the database is locked by another process; try again shortly")
+
+// outage gives the code ad.Unavailable to a failed write that may succeed later.
+func (s *Store) outage(err error) error {
+	switch sqliteCode(err) {
+	case sqlite3.SQLITE_BUSY:
+		s.lockouts.Add(1)
+		return errLocked
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY:
+		return ad.Errorf(ad.Unavailable, "the database cannot be written, so check its disk: %v", err)
+	}
+	return err
 }
 
 // beginWrite takes the write lock at once, so that a transaction never fails halfway for want of it.
