@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -43,26 +42,4 @@ func (s *Server) requireRole(ctx huma.Context, next func(huma.Context)) {
 func caller(ctx context.Context) *ad.Key {
 	key, _ := ctx.Value(callerKey{}).(*ad.Key)
 	return key
-}
-
-// operation describes a route, such as "GET /v1/report", that needs a role.
-func operation(route string, role ad.Role, id, summary string) huma.Operation {
-	method, path, _ := strings.Cut(route, " ")
-	return huma.Operation{
-		OperationID: id, Method: method, Path: path, Summary: summary, Description: fmt.Sprintf("Needs the role `%s`.", role),
-		Security: []map[string][]string{{keyScheme: {string(role)}}},
-	}
-}
-
-type reply[Body any] struct{ Body Body }
-
-// handle registers an operation whose reply is a JSON body.
-func handle[In, Out any](s *Server, op huma.Operation, handler func(context.Context, *In) (Out, error)) {
-	huma.Register(s.api, op, func(ctx context.Context, in *In) (*reply[Out], error) {
-		out, err := handler(ctx, in)
-		if err != nil {
-			return nil, s.problem(err)
-		}
-		return &reply[Out]{out}, nil
-	})
 }

@@ -46,7 +46,7 @@ type candidateList struct {
 
 type feedback struct {
 	CandidateID string `json:"candidate_id" minLength:"1"`
-	Approved    bool   `json:"approved"`
+	Approved    *bool  `json:"approved" nullable:"false" doc:"A rejection is final."`
 	ad.Rubric
 	Note string `json:"note,omitempty"`
 }
@@ -69,8 +69,14 @@ func (s *Server) listCandidates(ctx context.Context, in *candidateQuery) (candid
 }
 
 func (s *Server) postFeedback(ctx context.Context, in *struct{ Body feedback }) (candidate, error) {
+	switch {
+	case in.Body.CandidateID == "":
+		return candidate{}, ad.Errorf(ad.Invalid, "candidate_id is missing")
+	case in.Body.Approved == nil: // it must never be taken for a rejection
+		return candidate{}, ad.Errorf(ad.Invalid, "approved is missing; give true or false")
+	}
 	f := ad.Feedback{
-		CandidateID: in.Body.CandidateID, Approved: in.Body.Approved, Rubric: in.Body.Rubric, Note: in.Body.Note,
+		CandidateID: in.Body.CandidateID, Approved: *in.Body.Approved, Rubric: in.Body.Rubric, Note: in.Body.Note,
 		Reviewer: caller(ctx).ID, At: time.Now(),
 	}
 	if err := f.Check(); err != nil {

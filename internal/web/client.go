@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"hash/maphash"
 	"net/http"
 	"net/netip"
@@ -23,7 +24,11 @@ func peerAddress(r *http.Request) netip.Addr {
 func (s *Server) clientAddress(r *http.Request) netip.Addr {
 	address := peerAddress(r)
 	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
-		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
+		hop = strings.TrimSpace(hop)
+		earlier, err := netip.ParseAddr(hop)
+		if withPort, portErr := netip.ParseAddrPort(hop); portErr == nil { // some load balancers add it
+			earlier, err = withPort.Addr(), nil
+		}
 		if err != nil || !s.trusts(address) {
 			break
 		}
@@ -41,7 +46,11 @@ func (s *Server) appendBaseURL(dst []byte, r *http.Request) []byte {
 	if r.Header.Get("X-Forwarded-Proto") == "https" && s.trusts(peerAddress(r)) {
 		scheme = "https://"
 	}
-	return append(append(dst, scheme...), r.Host...)
+	host := r.Host
+	if host == "" { // HTTP/1.0 need not name it
+		host = fmt.Sprint(r.Context().Value(http.LocalAddrContextKey))
+	}
+	return append(append(dst, scheme...), host...)
 }
 
 // burst is how long a client may save up its rate.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,20 +22,17 @@ const (
 func (s *Server) routeDecisions() {
 	s.mux.HandleFunc("POST "+decisionsPath, s.decide)
 	s.mux.HandleFunc("OPTIONS "+decisionsPath, s.preflight)
-	content := func(kind string, of reflect.Type) map[string]*huma.MediaType {
-		return map[string]*huma.MediaType{kind: {Schema: s.api.OpenAPI().Components.Schemas.Schema(of, true, "")}}
-	}
 	op := operation("POST "+decisionsPath, ad.Server, "decide", "Pick an ad")
 	op.Description += " A browser needs no key, but the Origin of a registered site."
 	op.Security = append(op.Security, map[string][]string{})
-	op.RequestBody = &huma.RequestBody{Required: true, Content: content("application/json", reflect.TypeFor[decisionRequest]())}
-	op.Responses = map[string]*huma.Response{
-		"200":     {Description: "An ad, or the reason for none", Content: content("application/json", reflect.TypeFor[decisionReply]())},
-		"default": {Description: "Error", Content: content("application/problem+json", reflect.TypeFor[huma.ErrorModel]())},
-	}
-	s.api.OpenAPI().AddOperation(&op)
-	reply := s.api.OpenAPI().Components.Schemas.Map()["DecisionReply"]
+	op.RequestBody = &huma.RequestBody{Required: true, Content: contentOf[decisionRequest](s, "application/json")}
+	s.describe(op, "200", "An ad, or the reason for none", contentOf[decisionReply](s, "application/json"))
+	schemas := s.api.OpenAPI().Components.Schemas.Map()
+	reply := schemas["DecisionReply"]
 	reply.Properties["ad"] = &huma.Schema{OneOf: []*huma.Schema{reply.Properties["ad"], {Type: "null"}}}
+	schemas["RequestUser"].Properties["features"].AdditionalProperties = &huma.Schema{
+		OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}, {Type: huma.TypeBoolean}, {Type: "null"}},
+	}
 }
 
 func (s *Server) decide(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,7 @@ import (
 	"image/color"
 	"image/gif"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -25,17 +26,19 @@ func (s *Server) routeEventURLs() {
 	for i, path := range eventPaths {
 		event := ad.EventType(i)
 		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event) }
-		s.mux.HandleFunc("GET "+path+"{token}", handler)
-		s.mux.HandleFunc("POST "+path+"{token}", handler) // as navigator.sendBeacon calls it
-		responses := map[string]*huma.Response{"200": {Description: "A clear pixel"}}
-		if event == ad.Click {
-			responses = map[string]*huma.Response{"302": {Description: "To the campaign's destination"}}
+		for _, method := range []string{http.MethodGet, http.MethodPost} { // navigator.sendBeacon posts
+			s.mux.HandleFunc(method+" "+path+"{token}", handler)
+			op := huma.Operation{
+				OperationID: strings.ToLower(method) + "-" + event.String(), Method: method, Path: path + "{token}",
+				Summary:    "A decision's " + event.String() + "_url",
+				Parameters: []*huma.Param{{Name: "token", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
+			}
+			if event == ad.Click {
+				s.describe(op, "302", "To the campaign's destination", nil)
+			} else {
+				s.describe(op, "200", "A clear pixel", map[string]*huma.MediaType{"image/gif": {}})
+			}
 		}
-		s.api.OpenAPI().AddOperation(&huma.Operation{
-			OperationID: event.String(), Method: http.MethodGet, Path: path + "{token}", Responses: responses,
-			Summary:    "A decision's " + event.String() + "_url",
-			Parameters: []*huma.Param{{Name: "token", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
-		})
 	}
 }
 

@@ -13,7 +13,7 @@ const maxEvents = 1000
 type postedEvent struct {
 	RequestID string  `json:"request_id,omitempty"`
 	UserID    string  `json:"user_id,omitempty" doc:"In place of request_id, for a conversion. It goes to the user's last click, or else last impression."`
-	Type      string  `json:"type" required:"false" doc:"impression, viewable, click or conversion."`
+	Type      string  `json:"type" doc:"impression, viewable, click or conversion."`
 	OrderID   string  `json:"order_id,omitempty" doc:"An order counts once in a campaign."`
 	Value     float64 `json:"value,omitempty"`
 }
@@ -41,6 +41,9 @@ func (s *Server) routeEvents() {
 // postEvents judges each event alone, so that a bad one does not cost the others.
 func (s *Server) postEvents(_ context.Context, in *struct{ Body postedEvents }) (eventsReply, error) {
 	posted, reply := in.Body.Events, eventsReply{Rejected: []rejectedEvent{}}
+	if posted == nil {
+		return reply, ad.Errorf(ad.Invalid, "events is missing")
+	}
 	if len(posted) > maxEvents {
 		return reply, ad.Errorf(ad.TooLarge, "a request takes at most %d events, not %d", maxEvents, len(posted))
 	}

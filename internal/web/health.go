@@ -16,6 +16,10 @@ import (
 	"github.com/adloop/adloop/internal/engine"
 )
 
+type health struct {
+	Status string `json:"status" enum:"ok"`
+}
+
 type metrics struct {
 	decisions, refusals, events *prometheus.CounterVec
 	unlogged                    prometheus.Counter
@@ -51,16 +55,13 @@ func (s *Server) routeHealth() {
 			s.writeError(w, ad.Errorf(ad.Unavailable, "the store cannot be written; default ads are served without being logged"))
 			return
 		}
-		writeJSON(w, map[string]string{"status": "ok"})
+		writeJSON(w, health{"ok"})
 	})
 
-	scrapeOp := operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics")
-	scrapeOp.Responses = map[string]*huma.Response{"200": {Description: "The text format of Prometheus"}}
-	s.api.OpenAPI().AddOperation(&scrapeOp)
-	s.api.OpenAPI().AddOperation(&huma.Operation{
-		OperationID: "health", Method: http.MethodGet, Path: "/healthz", Summary: "Tell whether the server can log",
-		Responses: map[string]*huma.Response{"200": {Description: "It can"}, "503": {Description: "The store is down or full"}},
-	})
+	s.describe(operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics"),
+		"200", "The text format of Prometheus", map[string]*huma.MediaType{"text/plain": {}})
+	s.describe(huma.Operation{OperationID: "health", Method: http.MethodGet, Path: "/healthz", Summary: "Tell whether the server can log"},
+		"200", "It can; 503 if the store is down or full", contentOf[health](s, "application/json"))
 }
 
 func (s *Server) registerMetrics(factory promauto.Factory) {

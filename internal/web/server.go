@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -43,10 +44,14 @@ type Server struct {
 
 // New returns a server with all its routes.
 func New(c Config) *Server {
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(c.SigningKey), limiter: newLimiter(c.RateLimit)}
 	config := huma.DefaultConfig("adloop", c.Version)
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema in replies, and no page that loads outside scripts
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {Type: "http", Scheme: "bearer"}}
+	config.RejectUnknownQueryParameters = true // a misspelt filter must not list everything
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeJSON}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	s.api = humago.New(s.mux, config)
 	s.api.UseMiddleware(s.requireRole)
 
@@ -84,7 +89,7 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	s.writeError(w, huma.Error405MethodNotAllowed("this route takes "+strings.Join(allowed, " or ")))
+	s.writeError(w, newProblem(http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or ")))
 }
 
 const shutdownGrace = 10 * time.Second
