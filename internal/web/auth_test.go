@@ -154,6 +154,15 @@ func TestRateLimitIgnoresWhatAClientClaims(t *testing.T) {
 	a.report("shoes").want("decisions", 4)
 }
 
+func TestLargeRequestsUseUpTheRateSooner(t *testing.T) {
+	a := newAPIWith(t, func(c *web.Config) { c.RateLimit = 0.2 }) // three at once
+	a.putCampaign("shoes")
+	a.ok("PUT /v1/sites/news.example", "{}")
+	a.fromPage(decisionBody("shoes")).wantStatus(http.StatusOK)
+	a.fromPage(decisionBody("shoes", on(origin+"/"+strings.Repeat("a", 4000)))).wantStatus(http.StatusOK)
+	a.fromPage(decisionBody("shoes")).wantStatus(http.StatusTooManyRequests)
+}
+
 func TestRateLimitBehindTrustedProxies(t *testing.T) {
 	for _, c := range []struct{ first, same, other string }{
 		{"192.0.2.1", "198.51.100.9, 192.0.2.1", "192.0.2.2"},

@@ -74,10 +74,7 @@ func (l *limiter) allow(client netip.Addr, now time.Time) bool {
 	if l == nil {
 		return true
 	}
-	if client.Is6() { // one household has a whole /64
-		client = netip.PrefixFrom(client, 64).Masked().Addr()
-	}
-	busy := &l.busy[maphash.Comparable(l.seed, client.As16())%uint64(len(l.busy))]
+	busy := l.allowance(client)
 	for {
 		until := busy.Load()
 		if until > now.Add(burst).UnixNano() {
@@ -87,4 +84,18 @@ func (l *limiter) allow(client netip.Addr, now time.Time) bool {
 			return true
 		}
 	}
+}
+
+// charge counts more requests against a client that has just been allowed one.
+func (l *limiter) charge(client netip.Addr, requests int) {
+	if l != nil {
+		l.allowance(client).Add(int64(requests) * int64(l.interval))
+	}
+}
+
+func (l *limiter) allowance(client netip.Addr) *atomic.Int64 {
+	if client.Is6() { // one household has a whole /64
+		client = netip.PrefixFrom(client, 64).Masked().Addr()
+	}
+	return &l.busy[maphash.Comparable(l.seed, client.As16())%uint64(len(l.busy))]
 }

@@ -72,7 +72,21 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 	request.Explain = body.Explain && request.Trusted
 	request.Bot = isBot(body.User.Agent) || !request.Trusted && (isBot(r.UserAgent()) || isPrefetch(r.Header))
 	request.User, err = ad.NewUser(body.User.ID, body.User.Segment, body.User.Features)
+	if !request.Trusted {
+		s.chargeForSize(r, &request)
+	}
 	return request, err
+}
+
+// chargeForSize counts each kB that a request may add to the log as one more request, so that the rate limit bounds the disk too.
+func (s *Server) chargeForSize(r *http.Request, request *engine.Request) {
+	size := len(request.URL) + len(request.User.ID) + len(request.User.Segment)
+	for _, feature := range request.User.Features {
+		size += len(feature)
+	}
+	if size >= 1<<10 {
+		s.limiter.charge(s.clientAddress(r), size>>10)
+	}
 }
 
 // allowOrigin lets a page of a registered site read the reply.

@@ -203,15 +203,42 @@ func TestExplainShowsTheDraw(t *testing.T) {
 				p, _ := strconv.ParseFloat(text, 64)
 				total += p
 			}
-			if drawn := slices.Index(d.column("candidates", "candidate_id"), d.text("ad.candidate_id")); drawn < 0 || math.Abs(total-1) > 1e-9 {
+			drawn := slices.Index(d.column("candidates", "candidate_id"), d.text("ad.candidate_id"))
+			if drawn < 0 || math.Abs(total-1) > 1e-9 {
 				t.Fatalf("%s gives %s", policy, d.body)
-			} else {
-				d.want("propensity", probabilities[drawn])
 			}
+			d.want("propensity", probabilities[drawn])
 		}
 		if len(reasons) != 2 || !reasons["ranked"] || !reasons["holdout"] {
 			t.Errorf("%s gives the reasons %v", policy, reasons)
 		}
+	}
+}
+
+func TestClicksMoveEachSegmentToItsWinner(t *testing.T) {
+	a := newAPI(t)
+	a.putCampaign("shoes")
+	winners := map[string]int{`"user":{"segment":"runners"}`: 0, `"user":{"segment":"walkers"}`: 1}
+	var events []string
+	for user, winner := range winners {
+		for i := range 200 {
+			d, kind := a.decide("shoes", user), "impression"
+			if d.text("ad.anchor_id") == "ab"[winner:winner+1] && i%2 == 0 {
+				kind = "click"
+			}
+			events = append(events, event(d, kind))
+		}
+	}
+	a.putCampaign("shoes", `"policy":"thompson:0.4"`)
+	a.post(events...)
+	for range 2 {
+		for user, winner := range winners {
+			d := a.decide("shoes", user, `"explain":true`)
+			if p, _ := d.at(fmt.Sprint("candidates.", winner, ".probability")).(float64); p < 0.9 {
+				t.Errorf("%s gets its winner with probability %g", user, p)
+			}
+		}
+		a.restart()
 	}
 }
 
