@@ -27,7 +27,7 @@ type importKind struct {
 	columns           []table.Column
 	headerless        []string
 	embeddings        bool
-	strict            bool // a column that is not read is worth a warning, since it may be a misspelt setting
+	strict            bool // a column that is not read is worth a warning, since it may be a misspelt one
 	// read yields the file's rows. It returns a fault, or leaves it with the reader.
 	read func(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error
 }
@@ -185,7 +185,7 @@ func (a *app) warnOfUnreadColumns(r *table.Reader, o table.Options) {
 	for _, name := range r.Names() {
 		same := func(ours string) bool { return strings.ReplaceAll(ours, "_", "") == strings.ReplaceAll(name, "_", "") }
 		if !slices.ContainsFunc(o.Columns, func(c table.Column) bool { return same(c.Name) || slices.ContainsFunc(c.Aliases, same) }) {
-			a.warn("%s: the column %q means nothing to adloop, and is left out.", o.Name, name)
+			a.warn("%s: the column %q is not one that this import reads, and is left out.", o.Name, name)
 		}
 	}
 }

@@ -28,7 +28,7 @@ type articleRow struct {
 }
 
 // articleBatchBytes is how much text the threads analyse at a time. A server waits for the database meanwhile.
-const articleBatchBytes = 256 << 10
+const articleBatchBytes = 128 << 10
 
 // An articleFact is one thing that rows can say: of the article with an id, or of the text with a digest.
 type articleFact struct {

@@ -79,15 +79,20 @@ func (d *campaignDraft) lineOf(fault error) int {
 func readCampaigns(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error {
 	drafts := map[string]*campaignDraft{}
 	var ids []string
+	spellings := map[string]string{} // by the id in lower case
 	for r.Next() {
 		id := cmp.Or(r.Field("id").ID(), run.id)
 		if drafts[id] == nil {
+			if other, ok := spellings[strings.ToLower(id)]; ok {
+				return r.Failf("the id is %.80q here and %.80q in an earlier row; spell them alike, or tell them apart by more than letter case", id, other)
+			}
+			spellings[strings.ToLower(id)] = id
 			drafts[id], ids = &campaignDraft{line: r.Line(), settings: map[string]json.RawMessage{}}, append(ids, id)
 		}
 		drafts[id].add(r)
 	}
-	if r.Err() != nil {
-		return nil
+	if err := r.Err(); err != nil {
+		return err
 	}
 	for _, id := range ids {
 		c, err := drafts[id].campaign(id)

@@ -15,12 +15,12 @@ import (
 )
 
 var decisionImport = importKind{
-	name: "decisions", unit: "decision", short: "Add past decisions and their events to the log", embeddings: true,
+	name: "decisions", unit: "decision", short: "Add past decisions and their events to the log", embeddings: true, strict: true,
 	long: "FILE has the columns of adloop export decisions. It needs campaign_id, click, and creative_text or candidate_id.",
 	columns: []table.Column{
 		optional("request_id"), optional("timestamp", "time"), required("campaign_id", "campaign"), optional("brand_id", "brand"),
 		optional("article_url", "url"), optional("anchor_id"), optional("candidate_id"), optional("creative_text", "text"),
-		optional("propensity"), optional("policy_version"), optional("segment"),
+		optional("propensity", "propensity_score"), optional("policy_version"), optional("segment"),
 		optional("impression"), optional("viewable"), required("click", "clicked"), optional("conversion"),
 		optional("value"), optional("user_id"), optional("features"), optional("candidates"), optional("embedding", "article_embedding"),
 	},

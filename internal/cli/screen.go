@@ -14,6 +14,7 @@ import (
 	"github.com/adloop/adloop/internal/model"
 	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/table"
+	"github.com/adloop/adloop/internal/text"
 )
 
 type screenFlags struct {
@@ -56,7 +57,8 @@ func (a *app) safetyModel(ctx context.Context) (safety *model.Safety, err error)
 // A screened row has a label of NaN if it has none.
 type screened struct {
 	ad.Verdict
-	label float64
+	unjudged bool // it is empty, or not in English
+	label    float64
 }
 
 func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
@@ -70,23 +72,27 @@ func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 		return err
 	}
 	defer r.Close() //nolint:errcheck // it was only read
-	rows, err := a.screenRows(ctx, r, func(page ad.Page) ad.Verdict { return screen.Judge(safety.Risk(page.Clip())) })
+	rows, err := a.screenRows(ctx, r, func(page ad.Page) ad.Verdict { return screen.Judge(safety.Risk(page)) })
 	if err != nil {
 		return err
+	}
+	summary := summariseScreened(rows, a.json)
+	if summary.Unjudged > 0 {
+		a.warn("%s: %d of %s are empty or not in English, so the model cannot judge them.", path, summary.Unjudged, count(len(rows), "row"))
 	}
 	if !a.json || f.out != "" {
 		if err := a.writeTable(f.out, "", screenedHeadings, func(out *table.Writer) error { return writeScreened(out, rows) }); err != nil || !a.json {
 			return err
 		}
 	}
-	return a.print(summariseScreened(rows), nil)
+	return a.print(summary, nil)
 }
 
 // screenBatchBytes is how much text is read before the threads share it out.
 const screenBatchBytes = 2 << 20
 
 func (a *app) screenRows(ctx context.Context, r *table.Reader, judge func(ad.Page) ad.Verdict) (rows []screened, err error) {
-	title, text, unsafe := r.Field("title"), r.Field("text"), r.Field("unsafe")
+	title, body, unsafe := r.Field("title"), r.Field("text"), r.Field("unsafe")
 	progress, finish := a.progress("screening")
 	defer finish()
 	for more := true; more && ctx.Err() == nil; progress(r.Progress()) {
@@ -95,14 +101,17 @@ func (a *app) screenRows(ctx context.Context, r *table.Reader, judge func(ad.Pag
 			if more = r.Next(); !more {
 				break
 			}
-			page, row := ad.Page{Title: title.String(), Text: text.String()}, screened{label: math.NaN()}
+			page, row := ad.Page{Title: title.String(), Text: body.String()}, screened{label: math.NaN()}
 			if !unsafe.Empty() {
 				row.label = float64(oneIf(unsafe.Bool()))
 			}
 			pages, rows, size = append(pages, page), append(rows, row), size+len(page.Title)+len(page.Text)+64
 		}
 		batch := rows[len(rows)-len(pages):]
-		inParallel(a.threads, len(pages), func(i int) { batch[i].Verdict = judge(pages[i]) })
+		inParallel(a.threads, len(pages), func(i int) {
+			page := pages[i].Clip()
+			batch[i].Verdict, batch[i].unjudged = judge(page), page == ad.Page{} || !text.IsEnglish(page.Title+"\n"+page.Text)
+		})
 	}
 	return rows, errors.Join(r.Err(), ctx.Err())
 }
@@ -139,13 +148,14 @@ type screenSummary struct {
 	Rows          int            `json:"rows"`
 	Blocked       int            `json:"blocked"`
 	BlockedShare  float64        `json:"blocked_share"`
+	Unjudged      int            `json:"unjudged"`
 	Categories    map[string]int `json:"categories"`
 	AUC           *float64       `json:"auc,omitempty"`            // if there are labels of both kinds
 	UnsafeBlocked *float64       `json:"unsafe_blocked,omitempty"` // the share of the rows labelled unsafe
 	SafeBlocked   *float64       `json:"safe_blocked,omitempty"`
 }
 
-func summariseScreened(rows []screened) screenSummary {
+func summariseScreened(rows []screened, scored bool) screenSummary {
 	s := screenSummary{Rows: len(rows), Categories: map[string]int{}}
 	var scores, labels []float64
 	var labelled, blocked [2]float64
@@ -154,7 +164,8 @@ func summariseScreened(rows []screened) screenSummary {
 			s.Blocked++
 			s.Categories[row.Category.String()]++
 		}
-		if !math.IsNaN(row.label) {
+		s.Unjudged += int(oneIf(row.unjudged))
+		if scored && !math.IsNaN(row.label) {
 			scores, labels = append(scores, row.Probability), append(labels, row.label)
 			labelled[int(row.label)]++
 			blocked[int(row.label)] += float64(oneIf(row.Blocked))

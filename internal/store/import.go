@@ -10,14 +10,16 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// Beside a running server, a long import lets go of the write lock this often, for this long.
+// Beside a running server, a long import lets go of the write lock after each turn. The first is longer, so that
+// a small file is one transaction. The pause is as long as SQLite sleeps between tries, in its first 100 ms of waiting.
 const (
-	importTurn  = 100 * time.Millisecond
-	importPause = 30 * time.Millisecond
+	firstImportTurn = 80 * time.Millisecond
+	importTurn      = 20 * time.Millisecond
+	importPause     = 25 * time.Millisecond
 )
 
 const (
-	announceEvery = 100     // turns; reading campaigns again is costly for the server
+	announceEvery = 200     // turns; reading campaigns again is costly for the server
 	importCache   = 100_000 // slates and sums that are held in memory
 )
 
@@ -47,10 +49,10 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 	next, stop := iter.Pull2(rows)
 	defer stop()
 	im := &Importer{now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}, embedded: map[ad.ArticleID]bool{}}
-	for turn, more := 1, true; more; turn++ {
+	for turn, length, more := 1, firstImportTurn, true; more; turn, length = turn+1, importTurn {
 		var inTurn int64
 		err = s.write(ctx, func(q *session) {
-			inTurn, more = im.takeTurn(ctx, q, next)
+			inTurn, more = im.takeTurn(ctx, q, length, next)
 			if !more || turn%announceEvery == 0 {
 				im.announce(q)
 			}
@@ -72,11 +74,11 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 	return changed, nil
 }
 
-func (im *Importer) takeTurn(ctx context.Context, q *session, next func() (ImportRow, error, bool)) (changed int64, more bool) {
+func (im *Importer) takeTurn(ctx context.Context, q *session, length time.Duration, next func() (ImportRow, error, bool)) (changed int64, more bool) {
 	im.q, im.campaigns, im.slates = q, map[string]map[importedAd]int32{}, map[int64]bool{}
 	defer im.sums.save(q)
 	shared, started := q.setting("serving") != "", time.Now()
-	for !q.fail(ctx.Err()) && (!shared || time.Since(started) < importTurn) {
+	for !q.fail(ctx.Err()) && (!shared || time.Since(started) < length) {
 		row, err, ok := next()
 		if !ok || q.fail(err) {
 			return changed, false
