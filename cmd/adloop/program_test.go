@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -110,4 +111,27 @@ func call(method, url, key, body string) (status int, reply []byte, err error) {
 	defer response.Body.Close()
 	reply, err = io.ReadAll(response.Body)
 	return response.StatusCode, reply, err
+}
+
+func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
+	t.Parallel()
+	for _, args := range [][]string{{"screen", "-"}, {"import", "labels", "-"}, {"replay", "-"}, {"models", "import", "-"}} {
+		var stderr bytes.Buffer
+		cmd := command(t.TempDir(), args...)
+		cmd.Stderr = &stderr
+		input, err := cmd.StdinPipe()
+		if err = errors.Join(err, cmd.Start()); err != nil {
+			t.Fatal(err)
+		}
+		// This is more than a pipe holds, so the command is reading once it has been written.
+		_, err = io.WriteString(input, "text,approved,test_id,headline,impressions,clicks\n"+strings.Repeat("Fine,1,1,Fine,0,0\n", 10_000))
+		if err = errors.Join(err, cmd.Process.Signal(syscall.SIGTERM)); err != nil {
+			t.Fatal(err)
+		}
+		giveUp := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })
+		_ = cmd.Wait()
+		if giveUp.Stop(); cmd.ProcessState.ExitCode() != 1 || stderr.String() != "interrupted\n" {
+			t.Errorf("adloop %v ended with %v: %s", args, cmd.ProcessState, &stderr)
+		}
+	}
 }

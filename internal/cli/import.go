@@ -98,7 +98,7 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 	if run.id != "" {
 		o.Columns = append([]table.Column{optional("id", o.Columns[0].Aliases...)}, o.Columns[1:]...)
 	}
-	if path, o.Name, err = rereadable(path, scratch); err != nil {
+	if path, o.Name, err = rereadable(ctx, path, scratch); err != nil {
 		return err
 	}
 	for _, err := range a.importRows(run, path, o, "checking") {
@@ -130,18 +130,15 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 }
 
 // rereadable copies a pipe to a file in dir. It returns the path to read and the name for errors.
-func rereadable(path, dir string) (readable, name string, err error) {
-	source, name := os.Stdin, "standard input"
-	if path != "-" {
-		if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() || info.IsDir() {
-			return path, path, nil //nolint:nilerr // the table reader words the error
-		}
-		if source, err = os.Open(path); err != nil {
-			return "", "", ad.Errorf(ad.Invalid, "%v", err)
-		}
-		defer source.Close() //nolint:errcheck // it was only read
-		name = path
+func rereadable(ctx context.Context, path, dir string) (readable, name string, err error) {
+	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
+		return path, path, nil //nolint:nilerr // the table reader words the error
 	}
+	source, name, err := openInput(ctx, path)
+	if err != nil {
+		return "", "", err
+	}
+	defer source.Close() //nolint:errcheck // it was only read
 	readable = filepath.Join(dir, "input")
 	return readable, name, writeFile(readable, func(w io.Writer) error {
 		_, err := io.Copy(w, source)

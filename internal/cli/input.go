@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -41,12 +43,44 @@ func (t *tableFlags) options(columns ...table.Column) (table.Options, error) {
 	return o, nil
 }
 
-func (t *tableFlags) open(path string, columns ...table.Column) (*table.Reader, error) {
+func (t *tableFlags) open(ctx context.Context, path string, columns ...table.Column) (*table.Reader, error) {
 	o, err := t.options(columns...)
 	if err != nil {
 		return nil, err
 	}
+	return openTable(ctx, path, o)
+}
+
+func openTable(ctx context.Context, path string, o table.Options) (*table.Reader, error) {
+	if path == "-" {
+		o.Stdin = stdin(ctx)
+	}
 	return table.Open(path, o)
+}
+
+// openInput opens a file, or standard input for "-", and returns its name for errors.
+func openInput(ctx context.Context, path string) (input io.ReadCloser, name string, err error) {
+	if path == "-" {
+		return io.NopCloser(stdin(ctx)), "standard input", nil
+	}
+	if input, err = os.Open(path); err != nil {
+		return nil, "", ad.Errorf(ad.Invalid, "%s: %v", path, errors.Unwrap(err))
+	}
+	return input, path, nil
+}
+
+// stdin returns standard input, with reads that end when the context does, so that Ctrl-C works while a command waits for it.
+func stdin(ctx context.Context) io.Reader {
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		return os.Stdin
+	}
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, os.Stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func required(name string, aliases ...string) table.Column {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,21 +155,19 @@ func (a *app) exportModel(m ad.Model, path string) (err error) {
 	return a.print(described, func(s sheet) { s.line("Wrote %s.", described.File) })
 }
 
-func (a *app) importModel(command *cobra.Command, args []string) (err error) {
-	file := os.Stdin
-	if args[0] != "-" {
-		if file, err = os.Open(args[0]); err != nil {
-			return ad.Errorf(ad.Invalid, "%v", err)
-		}
-		defer file.Close() //nolint:errcheck // it was only read
+func (a *app) importModel(command *cobra.Command, args []string) error {
+	file, name, err := openInput(command.Context(), args[0])
+	if err != nil {
+		return err
 	}
+	defer file.Close() //nolint:errcheck // it was only read
 	artifact, err := io.ReadAll(io.LimitReader(file, model.MaxFileSize+1))
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%v", err)
 	}
 	loop, err := model.Identify(artifact)
 	if err != nil {
-		return ad.Errorf(ad.Invalid, "%s: %v", args[0], err)
+		return ad.Errorf(ad.Invalid, "%s: %v", name, err)
 	}
 	return withStore(command.Context(), a.db, store.Options{Create: true}, func(db *store.Store) error {
 		run, err := a.learner(db).Import(command.Context(), loop, artifact)

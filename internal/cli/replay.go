@@ -83,7 +83,7 @@ func (a *app) replay(ctx context.Context, path string, f replayFlags) error {
 	if err := cmp.Or(f.check(), a.checkOutput("--report", f.report, append([]string{path}, f.train...)...)); err != nil {
 		return err
 	}
-	replay, result, err := a.prepareReplay(path, f)
+	replay, result, err := a.prepareReplay(ctx, path, f)
 	if err != nil {
 		return err
 	}
@@ -120,8 +120,8 @@ func (a *app) replay(ctx context.Context, path string, f replayFlags) error {
 	})
 }
 
-func (a *app) prepareReplay(path string, f replayFlags) (replay sim.Replay, result replayResult, err error) {
-	all, training, err := f.readTests(path)
+func (a *app) prepareReplay(ctx context.Context, path string, f replayFlags) (replay sim.Replay, result replayResult, err error) {
+	all, training, err := f.readTests(ctx, path)
 	if err != nil {
 		return replay, result, err
 	}

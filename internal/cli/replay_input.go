@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -16,10 +17,10 @@ var testColumns = []table.Column{
 }
 
 // readTests reads the tests to play, and those to learn from.
-func (f *replayFlags) readTests(path string) (tests []sim.Test, training sim.Training, err error) {
+func (f *replayFlags) readTests(ctx context.Context, path string) (tests []sim.Test, training sim.Training, err error) {
 	columns := slices.Clone(testColumns)
 	columns[len(columns)-1].Required = f.part != ""
-	r, err := f.open(path, columns...)
+	r, err := f.open(ctx, path, columns...)
 	if err != nil {
 		return nil, training, err
 	}
@@ -30,7 +31,7 @@ func (f *replayFlags) readTests(path string) (tests []sim.Test, training sim.Tra
 		return nil, training, ad.Errorf(ad.Invalid, "%s: no row has the part %q", path, f.part)
 	}
 	for _, path := range f.train {
-		if err := f.readTraining(path, &training); err != nil {
+		if err := f.readTraining(ctx, path, &training); err != nil {
 			return nil, training, err
 		}
 	}
@@ -38,7 +39,7 @@ func (f *replayFlags) readTests(path string) (tests []sim.Test, training sim.Tra
 }
 
 // readTraining adds a file of tests or of pairs. --column applies to it as far as it has those columns.
-func (f *replayFlags) readTraining(path string, into *sim.Training) error {
+func (f *replayFlags) readTraining(ctx context.Context, path string, into *sim.Training) error {
 	o, err := f.options(optional("winner"), optional("loser"))
 	if err != nil {
 		return err
@@ -52,7 +53,7 @@ func (f *replayFlags) readTraining(path string, into *sim.Training) error {
 		}
 	}
 	o.Rename = nil
-	r, err := table.Open(path, o)
+	r, err := openTable(ctx, path, o)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 	if err := cmp.Or(screenErr, safetyErr, a.checkOutput("--out", f.out, path)); err != nil {
 		return err
 	}
-	r, err := f.open(path, required("text"), optional("title"), optional("unsafe"))
+	r, err := f.open(ctx, path, required("text"), optional("title"), optional("unsafe"))
 	if err != nil {
 		return err
 	}
