@@ -60,14 +60,14 @@ func (e *Engine) visit(ctx context.Context, r *Request, now time.Time, v *visit)
 	age := now.Sub(time.UnixMilli(a.ReadAt))
 	switch {
 	case !known:
-		safety := e.models.Load().Safety
-		if a.Risk, v.needsReading = safety.URLRisk(v.address.URL), true; page.Title != "" {
-			a.Risk = greater(a.Risk, safety.Risk(page))
-		}
+		a.Risk, v.needsReading = e.models.Load().Safety.URLRisk(v.address.URL), true
 	case a.State == ad.Unreadable:
 		v.needsReading = fetchable && (age > retryAfter || a.ReadAt < access.registeredAt)
 	default:
 		v.needsReading = fetchable && !a.Supplied && age > rereadAfter
+	}
+	if page.Title != "" && !v.stored {
+		a.Risk = greater(a.Risk, e.models.Load().Safety.Risk(page))
 	}
 	if read, ok := e.reads.find(a.ID); ok {
 		a.Risk = greater(a.Risk, read.risk)

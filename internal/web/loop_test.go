@@ -128,8 +128,11 @@ func TestUnsafeArticlesGetNoAd(t *testing.T) {
 	noAd(supplied(s.URL+"/1", attack))
 	noAd(on(s.URL + "/1")) // before its text has been read
 	noAd(supplied("", attack))
+	titleAlone := supplied(s.URL+"/behind-a-paywall", ad.Page{Title: attack.Title})
+	noAd(titleAlone)
 	a.decide("shoes", on(s.publish("/2", attack))).want("reason", "default")
 	a.work()
+	noAd(titleAlone) // after its fetch has failed
 	noAd(on(s.URL + "/2"))
 	a.restart()
 	noAd(on(s.URL + "/1"))
