@@ -27,7 +27,7 @@ func ParseLoop(name string) (Loop, error) {
 	return Loop(name), nil
 }
 
-// FileName returns the name of the artifact that holds a version.
+// FileName returns the name of the file that holds a version.
 func (l Loop) FileName(version int) string {
 	if l == ClicksLoop {
 		return fmt.Sprintf("perf_model_v%d.bin", version)

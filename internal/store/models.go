@@ -38,7 +38,7 @@ func (s *Store) Model(ctx context.Context, loop ad.Loop, version int) (m ad.Mode
 	return m, err
 }
 
-// Models lists all versions, without their artifacts, by loop and oldest first.
+// Models lists all versions, without their files, by loop and oldest first.
 func (s *Store) Models(ctx context.Context) (models []ad.Model, err error) {
 	err = s.read(ctx, func(q *session) {
 		var m ad.Model

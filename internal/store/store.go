@@ -79,7 +79,8 @@ func Open(ctx context.Context, path string, o Options) (*Store, error) {
 	return s, nil
 }
 
-var useFdatasync = sync.OnceFunc(func() { sqlite.Fdatasync(true) })
+// Where there is no fdatasync, commits keep to fsync.
+var useFdatasync = sync.OnceFunc(func() { _, _ = sqlite.Fdatasync(true) })
 
 func (s *Store) connect(ctx context.Context, path string, o Options) (err error) {
 	useFdatasync()
