@@ -96,7 +96,7 @@ func (e *Engine) plan(ctx context.Context, r *Request, batch *ad.Batch) (Answer,
 	if request.User.Segment == "" && r.User.ID != "" {
 		request.User.Segment = e.segments.Load().of(r.User.ID)
 	}
-	request.Place = c.places.of(request.User.Segment, article)
+	request.Place = c.places.of(request.User.Segment, article, r.Trusted)
 	answer := Answer{Choice: snapshot.Decide(&request), snapshot: snapshot}
 	answer.PolicyVersion = answer.Decision.PolicyVersion(snapshot.Version())
 	if !visit.stored {

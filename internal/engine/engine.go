@@ -85,7 +85,15 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 	if err := e.sync(ctx, true); err != nil {
 		return nil, err
 	}
-	return e, e.countReviews(ctx)
+	if err := e.countReviews(ctx); err != nil {
+		return nil, err
+	}
+	// Until supplied text has been read, only its URL speaks for an article. Run goes on with a long
+	// queue, and reports any error.
+	catchUp, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = e.workLocally(catchUp)
+	return e, nil
 }
 
 // Status is what health checks and metrics show of an engine.

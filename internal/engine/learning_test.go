@@ -124,3 +124,12 @@ func TestTheLogHoldsWhatWasExplained(t *testing.T) {
 		t.Errorf("%d decisions are not in the log", len(answers))
 	}
 }
+
+func TestAnonymousCallersCannotTakeUpAllSegments(t *testing.T) {
+	r := newRig(t)
+	r.put("c", nil, plainTexts...)
+	r.serve(2*maxSegments, func(view int) Request { return Request{Campaign: "c", User: ad.User{Segment: fmt.Sprint(view)}} }, func(int, *Answer) float64 { return 0 })
+	if got := must(r.Decide(t.Context(), &Request{Campaign: "c", User: ad.User{Segment: "real"}, Trusted: true})).Place.Segment; got != "real" {
+		t.Errorf("a new segment is counted under %q", got)
+	}
+}

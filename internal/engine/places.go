@@ -10,10 +10,11 @@ import (
 
 // Limits for each campaign. Traffic beyond them is counted with no segment, or under the article's topic.
 const (
-	maxSegments     = 1000
-	maxOwnArticles  = 500
-	watchedArticles = 1024
-	ownArticleAfter = 100 // impressions
+	maxSegments       = 1000
+	anonymousSegments = 250 // callers without a key cannot take up the rest
+	maxOwnArticles    = 500
+	watchedArticles   = 1024
+	ownArticleAfter   = 100 // impressions
 )
 
 // places decides under which place a campaign counts a decision. Most articles get too few views to
@@ -35,9 +36,9 @@ func (p *places) reset(counts decide.Counts) {
 	p.segments, p.articles = segments, articles
 }
 
-func (p *places) of(segment string, article *ad.Article) (place ad.Place) {
+func (p *places) of(segment string, article *ad.Article, trusted bool) (place ad.Place) {
 	p.mu.RLock()
-	known, room := p.segments[segment], len(p.segments) <= maxSegments
+	known, room := p.segments[segment], len(p.segments) <= anonymousSegments || trusted && len(p.segments) <= maxSegments
 	if article != nil {
 		if place.Topic = article.Topic; p.articles[article.ID] {
 			place.Article = article.ID

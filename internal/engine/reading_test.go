@@ -63,8 +63,11 @@ func TestUnsafeSuppliedTextBlocksItsURLBeforeTheJobRuns(t *testing.T) {
 		t.Errorf("the reason is %s", got)
 	}
 	r.expect(url, ad.UnsafeArticle)
+	r.restart()
+	r.expect(url, ad.UnsafeArticle)
 	r.work()
 	r.expect(url, ad.UnsafeArticle)
+	r.expect(url+"?ref=home", ad.UnsafeArticle)
 	if r.fetches != 0 || len(r.candidates("")) != 0 {
 		t.Errorf("%d fetches and %d candidates, want none", r.fetches, len(r.candidates("")))
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -60,7 +61,7 @@ func (e *Engine) visit(ctx context.Context, r *Request, now time.Time, v *visit)
 	age := now.Sub(time.UnixMilli(a.ReadAt))
 	switch {
 	case !known:
-		a.Risk, v.needsReading = e.models.Load().Safety.URLRisk(v.address.URL), true
+		a.Risk, v.needsReading = e.urlRisk(v.address.URL), true
 	case a.State == ad.Unreadable:
 		v.needsReading = fetchable && (age > retryAfter || a.ReadAt < access.registeredAt)
 	default:
@@ -73,6 +74,19 @@ func (e *Engine) visit(ctx context.Context, r *Request, now time.Time, v *visit)
 		a.Risk = greater(a.Risk, read.risk)
 	}
 	return a, nil
+}
+
+// urlRisk judges an unread article by the words of its URL, and by the page that has that URL without its query.
+func (e *Engine) urlRisk(url string) ad.Risk {
+	risk := e.models.Load().Safety.URLRisk(url)
+	if plain, _, hasQuery := strings.Cut(url, "?"); hasQuery {
+		address, _ := ad.ParseAddress(plain) // it is part of one that was parsed
+		var twin ad.Article
+		if found, _ := e.articles.get(address.ID, &twin); found {
+			return greater(risk, twin.Risk)
+		}
+	}
+	return risk
 }
 
 // screenSupplied judges new text at once, so that an unsafe article does not get even its first ad.
