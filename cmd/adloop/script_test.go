@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +29,7 @@ func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, run := range map[string]func(*testscript.TestScript, []string){
 		"exits": exits, "json": checkJSON, "setjson": setFromJSON, "gzip": gzipFile, "cut": cutFile, "spoil": spoilFile, "sql": runSQL,
-		"generate": generate, "serve": serveCommand, "shutdown": shutdownCommand, "http": httpCommand, "await": await,
+		"generate": generate, "released": released, "serve": serveCommand, "shutdown": shutdownCommand, "http": httpCommand, "await": await,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			if negated {
@@ -127,6 +129,17 @@ func gzipFile(ts *testscript.TestScript, args []string) {
 	_, err := w.Write([]byte(ts.ReadFile(args[0])))
 	ts.Check(errors.Join(err, w.Close()))
 	writeFile(ts, args[0]+".gz", zipped.Bytes())
+}
+
+// released NAME unpacks a database that a released version wrote, as adloop.db.
+func released(ts *testscript.TestScript, args []string) {
+	zipped, err := os.ReadFile(filepath.Join("testdata", "released", args[0]+".db.gz"))
+	ts.Check(err)
+	r, err := gzip.NewReader(bytes.NewReader(zipped))
+	ts.Check(err)
+	content, err := io.ReadAll(r)
+	ts.Check(err)
+	writeFile(ts, "adloop.db", content)
 }
 
 // cut FILE COPY copies the first half of a file.
