@@ -9,7 +9,7 @@ import (
 )
 
 // DefaultPolicy is the policy that earns most in replays of real tests.
-const DefaultPolicy = "thompson:0.4"
+const DefaultPolicy = "thompson:0.45"
 
 // Limits of a campaign.
 const (
@@ -29,7 +29,7 @@ type Campaign struct {
 	Anchors        []Anchor        `json:"anchors" doc:"The first is the default ad."`
 	Avoid          []string        `json:"avoid,omitempty" doc:"Words and phrases that generated text must not use."`
 	Generate       *int            `json:"generate,omitempty" doc:"Drafts written when an article needs candidates; 0 serves the anchors alone. Default 5."`
-	Policy         string          `json:"policy,omitempty" doc:"Default thompson:0.4."`
+	Policy         string          `json:"policy,omitempty" doc:"Default thompson:0.45."`
 	TopK           *int            `json:"top_k,omitempty" doc:"How many of the best candidates epsilon-greedy explores. Default 5."`
 	Weights        *WeightSettings `json:"weights,omitempty"`
 	Safety         *SafetySettings `json:"safety,omitempty"`

@@ -26,7 +26,7 @@ func TestCampaignDefaults(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := `{"id":"shoes","brand":"Northwind","destination":"https://example.com/","anchors":[{"id":"a1","text":"Shoes for {topic| every trail }",` +
-			`"layout":"card"}],"generate":5,"policy":"thompson:0.4","top_k":5,"safety":{},"holdout":0.1}`
+			`"layout":"card"}],"generate":5,"policy":"thompson:0.45","top_k":5,"safety":{},"holdout":0.1}`
 		if got, _ := json.Marshal(c); string(got) != want {
 			t.Fatalf("got %s", got)
 		}

@@ -18,7 +18,7 @@ import (
 const (
 	// candidateClicks is the worth, in clicks, of the belief that a candidate is as the click model says.
 	// It earned most in replays of real headline tests.
-	candidateClicks = 4
+	candidateClicks = 5
 	// editVariance is how much a small edit is expected to differ from its anchor.
 	editVariance = 0.06
 	// siteClicks is the worth of the belief that a campaign has the site's click rate.
@@ -29,7 +29,7 @@ const (
 
 var (
 	// effectVariance is how much a candidate's effect is expected to differ by segment, topic and article.
-	effectVariance = [depths]float64{0.35, 0.1, 0.25}
+	effectVariance = [depths]float64{0.35, 0.15, 0.25}
 	// factorClicks is the worth of the belief that a segment, topic or article clicks like its parent.
 	factorClicks = [depths]float64{2, 8, 4}
 )
@@ -237,7 +237,7 @@ func (b *beliefs) gather(n node) []evidence {
 // A policy that narrows the posteriors can starve the best ad after an unlucky start. So once the others
 // have had several times an ad's traffic, its variance grows with theirs, until it is tried again.
 func (e evidence) doubted(expectedOfAll float64) float64 {
-	const patience = 4
+	const patience = 6
 	neglect := expectedOfAll / (patience * e.expected)
 	if neglect <= 1 {
 		return e.clicks

@@ -12,7 +12,7 @@ import (
 
 // The expected values follow the formulas of docs/how-it-works.md, written out for one place.
 func TestThePosteriorInOnePlace(t *testing.T) {
-	const siteRate, alpha, siteClicks = 0.014, 4, 1.35
+	const siteRate, alpha, siteClicks = 0.014, 5, 1.35
 	n, k, ratio := []float64{4000, 900, 150}, []float64{70, 9, 0}, []float64{1.25, 1, 0.8}
 	c := campaignOf(unrelated[:3]...)
 	var counts []ad.Count
@@ -31,7 +31,7 @@ func TestThePosteriorInOnePlace(t *testing.T) {
 	l := level(func(i int) float64 { return 1 / (1 + n[i]*raw*ratio[i]/alpha) })
 	for i, e := range withCounts(snapshotOf(t, c, siteRate), siteRate, counts...).Decide(&Request{}).Slate.Entries {
 		rate := (alpha + k[i]) / (alpha/(l*ratio[i]) + n[i])
-		neglect := l * (n[0]*ratio[0] + n[1]*ratio[1] + n[2]*ratio[2]) / (4 * (alpha + l*n[i]*ratio[i]))
+		neglect := l * (n[0]*ratio[0] + n[1]*ratio[1] + n[2]*ratio[2]) / (6 * (alpha + l*n[i]*ratio[i]))
 		if worth := (alpha + k[i]) / max(1, (1+neglect)/2); math.Abs(e.Performance/rate-1) > 1e-9 || math.Abs(e.Evidence-worth) > 1e-9 {
 			t.Errorf("candidate %d has rate %g on %g clicks, want %g on %g", i+1, e.Performance, e.Evidence, rate, worth)
 		}

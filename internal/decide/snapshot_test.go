@@ -11,7 +11,7 @@ import (
 )
 
 func TestFrequenciesMatchPropensities(t *testing.T) {
-	for _, policy := range []string{"uniform", "epsilon-greedy:0.1", "softmax:0.05", "ucb1", "thompson", "thompson:0.4"} {
+	for _, policy := range []string{"uniform", "epsilon-greedy:0.1", "softmax:0.05", "ucb1", "thompson", "thompson:0.45"} {
 		t.Run(policy, func(t *testing.T) {
 			c := campaignOf(unrelated...)
 			c.Policy, c.Holdout = policy, new(0.1)
