@@ -22,6 +22,8 @@ var (
 	campaigns = flag.Int("campaigns", 1, "campaigns, of 20 anchors each")
 	articles  = flag.Int("articles", 1, "articles already read")
 	logged    = flag.Int("logged", 0, "decisions already in the log, each with its impression")
+	edits     = flag.Int("edits", 0, "approved edits in each campaign, of which about one in eight fits an article")
+	events    = flag.Bool("events", false, "call each decision's impression URL, and the click URL of one in 300")
 	seconds   = flag.Int("seconds", 10, "length of a round")
 	rounds    = flag.Int("rounds", 3, "rounds for each server, taken in turn")
 )
@@ -42,7 +44,7 @@ func run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(*dir)) }()
 	}
-	db := filepath.Join(*dir, fmt.Sprintf("%d-%d-%d.db", *campaigns, *articles, *logged))
+	db := filepath.Join(*dir, fmt.Sprintf("%d-%d-%d-%d.db", *campaigns, *articles, *logged, *edits))
 	key, err := prepare(ctx, db)
 	if err != nil {
 		return err
@@ -53,6 +55,9 @@ func run(ctx context.Context) (err error) {
 		r, err := measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress)
 		if err != nil {
 			return err
+		}
+		if *events { // half of the requests were events, whose cost now counts towards the decisions'
+			r.requests /= 2
 		}
 		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/r.requests)
 		if ours = append(ours, r.perCPUSecond()); *python == "" {
@@ -89,6 +94,10 @@ wrk.body = '{"placement":"home_top","user":"u1","context":` + features + `}'`
 
 // adloopScript makes requests for random campaigns, articles and users. It formats them ahead, to spare the CPU that the server needs.
 func adloopScript(key string) string {
+	followUp := ""
+	if *events {
+		followUp = eventScript
+	}
 	return `wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
 wrk.headers["Authorization"] = "Bearer ` + key + `"
@@ -104,5 +113,13 @@ end
 function request()
   at = at % #requests + 1
   return requests[at]
-end`
+end` + followUp
 }
+
+const eventScript = `
+local decide, owed = request, {}
+function response(status, headers, body)
+  local path = body:match(math.random(300) == 1 and '(/v1/click/[^"]+)' or '(/v1/impression/[^"]+)')
+  if path then table.insert(owed, wrk.format("GET", path)) end
+end
+function request() return table.remove(owed) or decide() end`

@@ -15,6 +15,8 @@ import (
 	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/sim"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/text"
+	"github.com/adloop/adloop/internal/vec"
 )
 
 const (
@@ -47,9 +49,9 @@ func fill(ctx context.Context, db *store.Store) error {
 		c := &ad.Campaign{ID: "c" + strconv.Itoa(i), Brand: "Brand", Destination: "https://example.com/"}
 		for j := range anchors {
 			page, _ := sim.NewsArticle(rng)
-			c.Anchors = append(c.Anchors, ad.Anchor{Text: fmt.Sprintf("%s, part %d", page.Title, j+1), CTA: "Read more"})
+			c.Anchors = append(c.Anchors, ad.Anchor{Text: fmt.Sprintf("%s, part %d, for {topic|you}", page.Title, j+1), CTA: "Read more"})
 		}
-		if err := cmp.Or(decide.Check(c), db.PutCampaign(ctx, c, now)); err != nil {
+		if err := cmp.Or(decide.Check(c), db.PutCampaign(ctx, c, now), addEdits(ctx, db, c, rng)); err != nil {
 			return err
 		}
 	}
@@ -79,6 +81,25 @@ func fill(ctx context.Context, db *store.Store) error {
 	}
 	now = time.Now()
 	return e.Upkeep(ctx) // the day's training is done
+}
+
+func addEdits(ctx context.Context, db *store.Store, c *ad.Campaign, rng *rand.Rand) error {
+	for i := range *edits {
+		page, _ := sim.NewsArticle(rng)
+		edit := ad.Candidate{
+			CampaignID: c.ID, Parent: int32(i%anchors + 1), Creative: c.Anchors[i%anchors].Creative(), Status: ad.Pending,
+			Origin: &ad.Origin{Sketch: vec.NewSketch(text.Embed(page.Title, page.Text))},
+		}
+		edit.Text = c.Anchors[i%anchors].Fill(text.KeyPhrases(page.Title, page.Text, 1)[0])
+		edit.ID = ad.CandidateID(c.ID, edit.Creative, 0)
+		if err := db.FinishWriting(ctx, ad.Job{CampaignID: c.ID}, []ad.Candidate{edit}); err != nil {
+			return err
+		}
+		if _, err := db.Review(ctx, ad.Feedback{CandidateID: edit.ID, Approved: true, At: time.Now()}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func logDecisions(ctx context.Context, e *engine.Engine, rng *rand.Rand, n int) error {

@@ -43,6 +43,8 @@ type Origin struct {
 	Writer   string
 	Embedder string
 	Sketch   vec.Sketch
+
+	QualityVersion int // of the model that judged it; set only until it is stored
 }
 
 // CandidateID names a creative within a campaign. It depends on nothing else, so a candidate keeps

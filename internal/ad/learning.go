@@ -91,7 +91,7 @@ const (
 // A CampaignRecord is everything stored that serving a campaign needs.
 type CampaignRecord struct {
 	Campaign   *Campaign
-	Candidates []Candidate // oldest first: all anchors, and the pending and approved edits
+	Candidates []Candidate // oldest first: those that are pending or approved, or were until the gate blocked them
 	Counts     []Count
-	Served     int64 // ads handed out, for the cap
+	Served     int64 // ads handed out, if the campaign has a cap
 }

@@ -96,7 +96,7 @@ type tour struct {
 }
 
 func (t *tour) run(ctx context.Context, exit bool) error {
-	for _, step := range []func(context.Context) error{t.demo.SetUp, t.firstRequests, t.review, t.read, t.lastRequests} {
+	for _, step := range []func(context.Context) error{t.demo.SetUp, t.firstRequests, t.readUnreviewed, t.review, t.read, t.lastRequests} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -148,6 +148,13 @@ func (t *tour) firstRequests(ctx context.Context) (err error) {
 	})
 }
 
+// readUnreviewed is the first round of readers, who see anchors alone while the drafts wait.
+func (t *tour) readUnreviewed(ctx context.Context) error {
+	round, err := t.demo.Read(ctx, 1000)
+	t.Rounds = append(t.Rounds, round)
+	return err
+}
+
 func (t *tour) review(ctx context.Context) (err error) {
 	if t.Reviews, err = t.demo.ReviewDrafts(ctx); err != nil {
 		return err
@@ -162,21 +169,24 @@ func (t *tour) review(ctx context.Context) (err error) {
 }
 
 func (t *tour) read(ctx context.Context) error {
-	const columns = "   %11v  %14v  %10v  %8v  %6v"
+	const columns = "   %11v  %14v  %10v  %8v  %8v  %6v"
 	err := t.tell(func(s sheet) {
 		s.row()
-		s.line("3. Simulated readers arrive. They are made to prefer ads that fit the article, which adloop has to find out.")
-		s.line(columns, "impressions", "contextual ads", "click rate", "rotation", "lift")
+		s.line("3. Simulated readers prefer ads that name the article's subject, which adloop has to find out.")
+		s.line("   The first row is from before the review. Expected rates leave out the readers' luck.")
+		s.line(columns, "impressions", "contextual ads", "click rate", "expected", "rotation", "lift")
 	})
-	for views, total := 1000, 0; err == nil && views <= 32_000; views *= 2 {
-		var round sim.Round
-		if round, err = t.demo.Read(ctx, views); err != nil {
+	for views, total := 1000, 0; err == nil; views *= 2 {
+		round := t.Rounds[len(t.Rounds)-1]
+		total += round.Impressions
+		if err = t.tell(func(s sheet) {
+			s.line(columns, total, percent(round.Contextual, 0), percent(round.ClickRate, 2), percent(round.Expected, 2),
+				percent(round.Rotation, 2), signedPercent(round.Expected/round.Rotation-1))
+		}); err != nil || views > 32_000 {
 			break
 		}
-		t.Rounds, total = append(t.Rounds, round), total+round.Impressions
-		err = t.tell(func(s sheet) {
-			s.line(columns, total, percent(round.Contextual, 0), percent(round.ClickRate, 2), percent(round.Rotation, 2), signedPercent(round.ClickRate/round.Rotation-1))
-		})
+		round, err = t.demo.Read(ctx, views)
+		t.Rounds = append(t.Rounds, round)
 	}
 	return err
 }

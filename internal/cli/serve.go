@@ -91,6 +91,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	if err != nil {
 		return err
 	}
+	paceCollector(struct{}{})
 	config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 	return withStore(ctx, a.db, store.Options{Create: true, LockWait: serverLockWait}, func(db *store.Store) error {
 		config.Store = db
@@ -105,7 +106,6 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		if keys, err := db.Keys(ctx); err == nil && len(keys) == 0 {
 			a.warn("There is no key yet. Make one with: adloop keys create --role admin --db %s", a.db)
 		}
-		go paceCollector(ctx)
 		return runServer(ctx, server, listener)
 	})
 }

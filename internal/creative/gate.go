@@ -35,6 +35,8 @@ type Gate struct {
 	Screen  ad.Screen
 	Safety  *model.Safety
 	Quality *model.Quality
+
+	Overruled bool // people have rejected too much of what Quality passed
 }
 
 // Judge applies the hard rules, the safety model and Ĉ, in that order.
@@ -51,6 +53,10 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 	switch threshold, trusted := g.Quality.Threshold(); {
 	case doubt != "":
 		r.Reason = doubt
+	case g.touchy(d.Text, d.Anchor.Creative().Text):
+		r.Reason = "touches on illness or loss, which only a person may approve"
+	case g.Overruled:
+		r.Reason = "needs review, since reviewers rejected too much of what the quality model passed"
 	case !trusted:
 		r.Reason = "needs review until the quality model has proved itself"
 	case r.Quality >= threshold:
@@ -62,7 +68,22 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 }
 
 // Safe reports whether a phrase may go into an ad. It suits Brief.Safe.
-func (g Gate) Safe(phrase string) bool { return g.canScreen() && !g.verdict(phrase).Blocked }
+func (g Gate) Safe(phrase string) bool {
+	return g.canScreen() && !g.verdict(phrase).Blocked && !g.touchy(phrase, "")
+}
+
+// touchyTerms do not make an article unsafe, but an ad must not trade on them unasked.
+var touchyTerms = text.Terms(`cancer tumour tumor leukaemia leukemia chemotherapy radiotherapy dementia alzheimer parkinson diabetes
+	hiv epilepsy autism disease illness infection disorder diagnosis symptom surgery transplant amputation disability paralysis
+	palliative hospice dying death funeral grief bereavement mourning widow orphan miscarriage stillbirth infertility abortion
+	depression anxiety trauma suicide addiction overdose anorexia bulimia obesity divorce bankruptcy eviction homelessness poverty`)
+
+// touchy reports whether a text brings up illness or loss that neither the anchor nor the brief does.
+func (g Gate) touchy(s, anchor string) bool {
+	return slices.ContainsFunc(text.Terms(s), func(term uint32) bool {
+		return slices.Contains(touchyTerms, term) && !slices.Contains(text.Terms(anchor+"\n"+g.Rules.Brand+"\n"+g.Rules.Brief), term)
+	})
+}
 
 func (g Gate) canScreen() bool { return g.Safety != nil && g.Screen != ad.Screen{} }
 

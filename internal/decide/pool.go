@@ -29,6 +29,8 @@ type Models struct {
 	Clicks  *model.Clicks
 
 	SafetyVersion, QualityVersion, ClicksVersion int
+
+	Overruled bool // people have rejected too much of what Quality passed
 }
 
 // A Pool is a campaign's settings and candidates, with all that does not depend on clicks worked out.
@@ -55,6 +57,7 @@ type member struct {
 	sketch    vec.Sketch
 	anchor    int      // the place in members of the anchor that an edit is of
 	added     []uint32 // the terms that an edit adds to its anchor
+	named     bool     // they include a name, such as a city
 	prior     model.ClickPrior
 	ownPrior  float64 // the advertiser's ratio, which replaces the model's; 0 if none
 	quality   float64
@@ -132,12 +135,13 @@ func (p *Pool) addEdit(c *ad.Candidate, models *Models) {
 	}
 	inAnchor := text.Terms(p.members[parent].Text)
 	added := slices.DeleteFunc(text.Terms(c.Text), func(t uint32) bool { return slices.Contains(inAnchor, t) })
+	named := slices.ContainsFunc(text.AppendStems(nil, c.Text), func(s text.Stem) bool { return s.Capital && slices.Contains(added, s.Hash) })
 	switch c.Status {
 	case ad.Approved:
 		m := p.add(c, models)
-		m.anchor, m.added = parent, added
+		m.anchor, m.added, m.named = parent, added, named
 	case ad.Pending:
-		p.pending = append(p.pending, member{Candidate: c, added: added})
+		p.pending = append(p.pending, member{Candidate: c, added: added, named: named})
 	}
 }
 
@@ -181,9 +185,12 @@ func (m *member) logRatio(topic ad.Topic) float64 {
 	return m.prior.LogRatio(topic)
 }
 
-// fits reports whether an edit suits an article: it is about the words that the edit added,
-// or it is much like the article that the edit was written for.
+// fits reports whether an edit suits an article: it is about the words that the edit added, or it is
+// much like the article that the edit was written for. Likeness will not do for a name: Lisbon is not Paris.
 func (m *member) fits(article *ad.Article) bool {
+	if m.named {
+		return m.mentionedIn(article) || m.Origin.Sketch == article.Sketch
+	}
 	return m.mentionedIn(article) || m.Origin.Sketch.Cosine(&article.Sketch) >= fitCosine
 }
 

@@ -24,7 +24,6 @@ type context struct {
 
 // A slate holds the probabilities of one context.
 type slate struct {
-	context
 	id            int64
 	members       []uint8
 	probabilities []float64
@@ -87,7 +86,7 @@ func (s *Snapshot) Warm(previous *Snapshot) {
 
 // rank scores the candidates of a context and asks the policy for their probabilities.
 func (s *Snapshot) rank(key context) (*slate, *ad.Slate) {
-	made := &slate{context: key, members: s.eligible(key)}
+	made := &slate{members: s.eligible(key)}
 	belief := s.beliefs.at(key.place)
 	var features []string
 	if key.features != "" {
@@ -128,9 +127,19 @@ func (s *Snapshot) rank(key context) (*slate, *ad.Slate) {
 	return made, record
 }
 
+// inOrder is shared by the slates that hold anchors alone.
+var inOrder = func() (places [ad.MaxAnchors]uint8) {
+	for i := range places {
+		places[i] = uint8(i)
+	}
+	return places
+}()
+
 func (p *Pool) eligible(key context) []uint8 {
 	if key.defaultOnly {
-		return []uint8{0}
+		return inOrder[:1]
+	} else if key.edits == 0 {
+		return inOrder[:p.anchors]
 	}
 	members := make([]uint8, 0, p.anchors)
 	for m := range p.members {

@@ -2,7 +2,6 @@ package decide
 
 import (
 	"cmp"
-	"hash/fnv"
 	"slices"
 	"strings"
 	"sync"
@@ -119,7 +118,8 @@ type Choice struct {
 	ad.Decision
 	Ad *ad.Candidate
 
-	slate *slate
+	context context
+	slate   *slate
 }
 
 // Decide draws an ad for a request that Refuse lets through.
@@ -132,7 +132,7 @@ func (s *Snapshot) Decide(r *Request) Choice {
 		c.Article = r.Article.ID
 		key.defaultOnly = r.Article.State == ad.Unread && *s.Campaign.Generate > 0
 	}
-	c.slate = s.slate(key)
+	c.context, c.slate = key, s.slate(key)
 	c.SlateID, c.Slate = c.slate.id, c.slate.unlogged.Load()
 
 	probabilities := c.slate.probabilities
@@ -158,7 +158,7 @@ func (c *Choice) Logged() {
 
 // Explain lists the candidates that one of this snapshot's choices was drawn from.
 func (s *Snapshot) Explain(c *Choice) []ad.ScoredCandidate {
-	_, scored := s.rank(c.slate.context)
+	_, scored := s.rank(c.context)
 	return scored.Explain(&c.Decision, s.Candidate)
 }
 
@@ -173,15 +173,9 @@ func (p *Pool) relevant(features []string) string {
 	return strings.Join(kept, "\n")
 }
 
-// holdoutDraw is independent of the draw of the ad, and the same for a known user in every campaign.
-func holdoutDraw(r *Request) float64 {
-	if r.User.ID == "" {
-		return uniform(^r.ID.Random())
-	}
-	h := fnv.New64a()
-	h.Write([]byte(r.User.ID))
-	return uniform(h.Sum64())
-}
+// holdoutDraw is independent of the draw of the ad. It ignores the user: a few keen users on one side
+// would pass for a lift, since the report takes impressions to be independent.
+func holdoutDraw(r *Request) float64 { return uniform(^r.ID.Random()) }
 
 // holdoutOdds weighs each anchor by its similarity to the article. None is ever ruled out.
 func (p *Pool) holdoutOdds(article *ad.Article) []uint8 {

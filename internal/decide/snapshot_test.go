@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -74,22 +73,17 @@ func TestAnUnreadArticleGetsTheDefaultAd(t *testing.T) {
 	}
 }
 
-func TestAUserStaysInOrOutOfTheHoldout(t *testing.T) {
+func TestTheHoldoutIsDrawnForEachRequest(t *testing.T) {
 	c := campaignOf(unrelated...)
 	c.Holdout = new(0.2)
 	w, held := newWorld(snapshotOf(t, c, 0.01), 0.01, 1), 0
-	for user := range 10_000 {
-		r := Request{User: ad.User{ID: fmt.Sprint("u", user)}}
-		first, second := w.decide(r), w.decide(r)
-		if first.Reason != second.Reason {
-			t.Fatalf("%s was %s and then %s", r.User.ID, first.Reason, second.Reason)
-		}
-		if first.Reason == ad.Holdout {
+	for range 10_000 {
+		if w.decide(Request{User: ad.User{ID: "u1"}}).Reason == ad.Holdout {
 			held++
 		}
 	}
 	if held < 1850 || held > 2150 {
-		t.Errorf("%d of 10,000 users are held out, want about 2,000", held)
+		t.Errorf("%d of one user's 10,000 requests are held out, want about 2,000", held)
 	}
 }
 

@@ -108,7 +108,7 @@ func retire(c *ad.Candidate, reason string) ad.Candidate {
 }
 
 // Retirements returns the edits that lose clearly to the best anchor, those that no article
-// has called for in weeks, and the weakest when the pool is nearly full.
+// has called for in weeks, and the weakest when approved edits nearly fill the pool. Drafts that wait for review push out nothing.
 func (s *Snapshot) Retirements(now time.Time) []ad.Candidate {
 	bestAnchor, lastShown := 0.0, uint32(0)
 	for m := range s.members {
@@ -133,7 +133,7 @@ func (s *Snapshot) Retirements(now time.Time) []ad.Candidate {
 			weakest, weakestMean = m, mean
 		}
 	}
-	if weakest >= 0 && s.Edits()-len(retired) > MaxEdits-sparePlaces {
+	if weakest >= 0 && len(s.members)-s.anchors-len(retired) > MaxEdits-sparePlaces {
 		retired = append(retired, retire(s.members[weakest].Candidate, "it was the weakest in a full pool"))
 	}
 	return retired

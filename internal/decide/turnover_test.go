@@ -80,6 +80,10 @@ func TestRetirements(t *testing.T) {
 		t.Errorf("retired %v, want the clear loser 2 and the idle, weak 5", retired)
 	}
 
+	backlog := append(marathonEdits(1, ad.Approved), marathonEdits(MaxEdits-1, ad.Pending)...)
+	if retired := snapshotOf(t, campaignOf("Shoes for {topic|all}"), 0.02, backlog...).Retirements(later); len(retired) > 0 {
+		t.Errorf("a backlog of reviews retires %+v", retired)
+	}
 	full := snapshotOf(t, campaignOf("Shoes for {topic|all}"), 0.02, marathonEdits(MaxEdits, ad.Approved)...)
 	if young, old := len(full.Retirements(noon)), len(full.Retirements(later)); young != 0 || old != 1 {
 		t.Errorf("a full pool retires %d when young and %d when old, want 0 and 1", young, old)

@@ -14,9 +14,10 @@ const (
 	leastSlates = 128     // and that each may
 
 	// Impressions alone move probabilities little, and every move is logged. So they wait
-	// until they are this share of all, or this old.
-	idleShare = 0.02
-	idleAge   = 5 * time.Minute
+	// until they are this share of all, this many, or this old.
+	idleShare  = 0.02
+	idleEvents = 2000
+	idleAge    = 5 * time.Minute
 )
 
 // A campaign is the state that outlives its snapshots.
@@ -99,8 +100,8 @@ func (c *campaign) refresh(now time.Time, tick bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	waiting := len(c.pending)
-	worthATick := c.clicked || float64(waiting) >= idleShare*c.impressions || now.Sub(c.pendingSince) >= idleAge
-	if due := waiting >= decide.RefreshEvents || tick && waiting > 0 && worthATick; !due {
+	telling := c.clicked || float64(waiting) >= min(idleShare*c.impressions, idleEvents) || now.Sub(c.pendingSince) >= idleAge
+	if due := waiting >= decide.RefreshEvents || tick && waiting > 0; !due || !telling {
 		return
 	}
 	old := c.snapshot.Load()

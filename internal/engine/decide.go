@@ -64,8 +64,9 @@ func (e *Engine) plan(ctx context.Context, r *Request, batch *ad.Batch) (Answer,
 		return Answer{}, err
 	}
 	now, snapshot := e.options.Now(), c.snapshot.Load()
-	var visit visit
-	article, err := e.visit(ctx, r, now, &visit)
+	visit, _ := visits.Get().(*visit)
+	defer visits.Put(visit)
+	article, err := e.visit(ctx, r, now, visit)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -80,7 +81,7 @@ func (e *Engine) plan(ctx context.Context, r *Request, batch *ad.Batch) (Answer,
 	}
 	// An article that looks unsafe is read too: its text may clear it.
 	if article != nil && (reason == "" || reason == ad.UnsafeArticle || reason == ad.UnreadArticle) {
-		e.queueJobs(c, &visit, reason != ad.UnsafeArticle, now, batch)
+		e.queueJobs(c, visit, reason != ad.UnsafeArticle, now, batch)
 	}
 	if reason != "" {
 		refusal := ad.Refusal{CampaignID: c.id, Reason: reason}

@@ -37,10 +37,13 @@ func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabe
 	var read *ad.Document
 	if page != (ad.Page{}) {
 		read = r.analyse(address, page)
-		read.Supplied = true
+		if read.Supplied = page.Text != ""; !read.Supplied {
+			read.ReadAt = 0 // a title alone stands in until the first request has the page fetched
+		}
 	}
 	return func(stored *ad.Document) *ad.Document {
-		sameText := stored != nil && (read == nil || stored.Supplied && stored.Digest == read.Digest)
+		sameText := stored != nil && (read == nil || stored.Supplied == read.Supplied && stored.Digest == read.Digest ||
+			!read.Supplied && stored.Page.Text != "")
 		switch {
 		case read == nil && label == nil:
 			return nil
@@ -94,7 +97,7 @@ func (r *Reader) analyse(address ad.Address, page ad.Page) *ad.Document {
 // screen sets a document's risk. The URL's words count until there is text that the model can judge.
 func (r *Reader) screen(d *ad.Document) *ad.Document {
 	d.Risk, d.SafetyVersion = r.safety.Risk(d.Page), int32(r.version)
-	if d.State != ad.Read {
+	if d.State != ad.Read || d.Page.Text == "" {
 		d.Risk = greater(d.Risk, r.safety.URLRisk(d.URL))
 	}
 	if d.Label != nil {

@@ -174,3 +174,26 @@ func TestANewSafetyModelScreensStoredArticlesAgain(t *testing.T) {
 	r.work()
 	r.expect(url, ad.Ranked)
 }
+
+func TestAnImportedTitleNeitherReplacesTextNorStopsAFetch(t *testing.T) {
+	r := shoeRig(t)
+	read, unread := r.publish("shoes", "a", grimPage), "https://news.example/b"
+	r.pages[unread] = grimPage
+	reader := must(NewReader(t.Context(), r.db, r.now))
+	for _, url := range []string{read, unread} {
+		address := must(ad.ParseAddress(url))
+		r.load(func(im *store.Importer) bool {
+			return im.Article(address.ID, reader.Supplied(address, ad.Page{Title: "What happened on Saturday"}, nil), ad.Embedding{})
+		})
+	}
+	r.expect(read, ad.UnsafeArticle)
+	r.ask("shoes", unread)
+	r.work()
+	r.expect(unread, ad.UnsafeArticle)
+}
+
+func TestALoneWordInAURLMustBeUnmistakable(t *testing.T) {
+	r := shoeRig(t)
+	r.expect("https://news.example/missing", ad.Default)
+	r.expect("https://news.example/porn", ad.UnsafeArticle)
+}

@@ -42,7 +42,9 @@ func (e *Engine) countReviews(ctx context.Context) error {
 		}
 	}
 	used.share = divideUp(e.options.ReviewsPerDay, max(wanting, 1))
-	e.reviews.used.Store(used)
+	if old := e.reviews.used.Swap(used); old != nil && old.left > 0 && used.left <= 0 {
+		e.options.Log.Info("the day's reviews are used up, so no more drafts go to review for now", "reviews-per-day", e.options.ReviewsPerDay)
+	}
 	return nil
 }
 
@@ -55,6 +57,17 @@ func (b *reviewBudget) allowance(campaignID string) int {
 	return max(min(divideUp(used.left, 5), used.share-used.byCampaign[campaignID]), 0)
 }
 
+// ReviewsLeft returns how many more candidates may go to review now.
+func (e *Engine) ReviewsLeft() int { return max(e.reviews.used.Load().left, 0) }
+
+// overruled reports whether people have rejected so many of a quality model's passes
+// that it has not kept its promise of 95%. Nothing skips review again until another version is live.
+func (e *Engine) overruled(ctx context.Context, qualityVersion int) (bool, error) {
+	const fewestRejected = 3
+	passed, rejected, err := e.store.Passes(ctx, qualityVersion)
+	return rejected >= fewestRejected && 20*rejected > passed, err
+}
+
 var consideredSeed = maphash.MakeSeed()
 
 // wantsDrafts reports whether a request should queue a job to write for its article. It says so
@@ -63,8 +76,9 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 	if article.State != ad.Read && article.State != ad.Unread {
 		return false
 	}
-	_, trusted := e.models.Load().Quality.Threshold()
-	open := trusted || e.reviews.allowance(c.id) > 0
+	models := e.models.Load()
+	_, trusted := models.Quality.Threshold()
+	open := trusted && !models.Overruled || e.reviews.allowance(c.id) > 0
 	type thought struct {
 		pool         *decide.Pool
 		article      ad.ArticleID

@@ -118,7 +118,7 @@ func (e *Engine) tidy(ctx context.Context, now time.Time) error {
 	for id, c := range *e.campaigns.Load() {
 		snapshot := c.snapshot.Load()
 		if retired := snapshot.Retirements(now); len(retired) > 0 {
-			errs = append(errs, e.store.Withdraw(ctx, retired))
+			errs = append(errs, e.store.SetStatuses(ctx, retired))
 		}
 		for place := range snapshot.Counts.Places {
 			if place.Article != 0 {

@@ -58,5 +58,6 @@ type Jobs interface {
 type Candidates interface {
 	Texts(ctx context.Context, campaignID string) ([]string, error)
 	QueuedSince(context.Context, time.Time) (map[string]int, error)
-	Withdraw(context.Context, []ad.Candidate) error
+	Passes(ctx context.Context, qualityVersion int) (passed, rejected int, err error)
+	SetStatuses(context.Context, []ad.Candidate) error
 }

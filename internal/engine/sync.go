@@ -31,8 +31,12 @@ func (e *Engine) sync(ctx context.Context, first bool) error {
 			campaigns[c.Key] = true
 		}
 	}
-	// One part that cannot be loaded must not hold back a revocation or a rejection.
 	var errs []error
+	if !first && changed[ad.CampaignChanged] && !e.models.Load().Overruled {
+		overruled, err := e.overruled(ctx, e.models.Load().QualityVersion)
+		changed[ad.ModelsChanged], errs = changed[ad.ModelsChanged] || overruled, append(errs, err)
+	}
+	// One part that cannot be loaded must not hold back a revocation or a rejection.
 	for kind, load := range map[ad.ChangeKind]func(context.Context) error{
 		ad.AccessChanged: e.loadAccess, ad.ModelsChanged: e.loadModels, ad.SegmentsChanged: e.loadSegments,
 		ad.TopicsChanged: func(ctx context.Context) error { return e.topics.load(ctx, e.store) },
@@ -71,6 +75,11 @@ func (e *Engine) loadModels(ctx context.Context) error {
 	)
 	if err != nil {
 		return err
+	}
+	if m.Overruled, err = e.overruled(ctx, m.QualityVersion); err != nil {
+		return err
+	} else if m.Overruled {
+		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
 	}
 	if old := e.models.Swap(&m); old != nil && old.SafetyVersion != m.SafetyVersion {
 		e.articles.markStale(int32(m.SafetyVersion))

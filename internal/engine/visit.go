@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -23,8 +24,11 @@ type visit struct {
 	supplied     *ad.Page // text that is to be read
 }
 
+var visits = sync.Pool{New: func() any { return new(visit) }}
+
 // visit fills in v, and returns its article, or nil if the request names none.
 func (e *Engine) visit(ctx context.Context, r *Request, now time.Time, v *visit) (article *ad.Article, err error) {
+	*v = visit{}
 	var page ad.Page
 	if r.Page != page {
 		page = r.Page.Clip()

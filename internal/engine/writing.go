@@ -22,7 +22,7 @@ func (e *Engine) canEdit(c *ad.Campaign) bool {
 func gateFor(c *ad.Campaign, screen ad.Screen, models *decide.Models) creative.Gate {
 	return creative.Gate{
 		Rules:  creative.Rules{Brand: c.Brand, Brief: c.Brief, Avoid: c.Avoid},
-		Screen: screen, Safety: models.Safety, Quality: models.Quality,
+		Screen: screen, Safety: models.Safety, Quality: models.Quality, Overruled: models.Overruled,
 	}
 }
 
@@ -66,9 +66,7 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Snapshot, article *ad.D
 	gate := gateFor(campaign, pool.Screen, models)
 	brief := creative.Brief{
 		Brand: campaign.Brand, Brief: campaign.Brief, Avoid: campaign.Avoid, Article: article.Page,
-		Safe: func(phrase string) bool {
-			return !pool.Screen.Judge(models.Safety.Risk(ad.Page{Title: phrase})).Blocked
-		},
+		Safe:  gate.Safe,
 		Known: func(t string) bool { return known[text.Normalise(t)] },
 	}
 	parents := map[string]int32{}
@@ -85,7 +83,10 @@ func (e *Engine) draft(ctx context.Context, pool *decide.Snapshot, article *ad.D
 	if !few {
 		bar = pool.Bar(&article.Article)
 	}
-	origin := &ad.Origin{URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch}
+	origin := &ad.Origin{
+		URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch,
+		QualityVersion: models.QualityVersion,
+	}
 	var judged []judgedDraft
 	for _, d := range drafts {
 		c := ad.Candidate{
@@ -127,26 +128,33 @@ func keepBest(drafts []judgedDraft, reviews, room int) (kept []ad.Candidate) {
 	return kept
 }
 
-// regate takes out of service the edits that the campaign's rules or the live models no longer let through.
+// regate judges a campaign's edits by its rules and the live models as they now are.
+// It reports a failure to store the outcome only to the log, since this server's pool follows the outcome all the same.
 func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *decide.Models) {
 	screen, _ := record.Campaign.Safety.Screen() // a stored campaign has been checked
 	gate := gateFor(record.Campaign, screen, models)
-	var withdrawn []ad.Candidate
+	var changed []ad.Candidate
 	for i := range record.Candidates {
 		c := &record.Candidates[i]
+		parent := slices.IndexFunc(record.Candidates, func(p ad.Candidate) bool { return p.Number == c.Parent })
 		anchor, ok := record.Campaign.Anchor(c.AnchorID)
-		if c.Origin == nil || !ok {
+		if c.Origin == nil || parent < 0 || !ok {
 			continue
 		}
 		ruling := gate.Judge(creative.Draft{Anchor: anchor, Creative: c.Creative}, c.Origin.Title)
-		if ruling.Outcome == creative.Block || ruling.Outcome == creative.Hold && c.Status == ad.Approved && !c.Reviewed {
-			c.Status, c.Reason = statusOf[ruling.Outcome], ruling.Reason
-			withdrawn = append(withdrawn, *c)
+		status, reason := statusOf[ruling.Outcome], ruling.Reason
+		switch {
+		case status != ad.Blocked && c.Reviewed:
+			status, reason = ad.Approved, ""
+		case status == ad.Approved && c.Status != ad.Approved:
+			status = ad.Pending // only a new draft skips review
+		}
+		if status != c.Status {
+			c.Status, c.Reason = status, reason
+			changed = append(changed, *c)
 		}
 	}
-	if len(withdrawn) > 0 {
-		if err := e.store.Withdraw(ctx, withdrawn); err != nil { // they are out of this server's pool all the same
-			e.options.Log.Error("recording withdrawn candidates failed", "error", err)
-		}
+	if err := e.store.SetStatuses(ctx, changed); err != nil {
+		e.options.Log.Error("recording the gate's rulings failed", "error", err)
 	}
 }

@@ -35,6 +35,7 @@ func TestANewAvoidListWithdrawsApprovedEdits(t *testing.T) {
 	r := shoeRig(t)
 	url := r.publish("shoes", "a", marathonPage)
 	r.approveAll()
+	approved := r.offered(url)
 	r.put("shoes", func(c *ad.Campaign) { c.Avoid = []string{"marathon"} }, "Shoes for {topic|every trail}", "Light and quick")
 	for _, c := range r.ask("shoes", url).Candidates {
 		if strings.Contains(c.Text, "marathon") {
@@ -43,6 +44,10 @@ func TestANewAvoidListWithdrawsApprovedEdits(t *testing.T) {
 	}
 	if len(r.candidates(ad.Blocked)) == 0 {
 		t.Error("no edit is recorded as blocked")
+	}
+	r.put("shoes", nil, "Shoes for {topic|every trail}", "Light and quick")
+	if r.offered(url) != approved {
+		t.Errorf("%d of %d edits are back once the word is allowed again", r.offered(url), approved)
 	}
 }
 
@@ -53,6 +58,10 @@ func TestEditsGoWithTheirAnchor(t *testing.T) {
 	r.put("shoes", nil, "Boots for {topic|every trail}", "Light and quick")
 	if r.offered(url) != 0 || len(r.candidates(ad.Approved)) != 0 {
 		t.Errorf("%d edits of a removed anchor are offered", r.offered(url))
+	}
+	r.put("shoes", nil, "Shoes for {topic|every trail}", "Light and quick")
+	if r.offered(url) == 0 {
+		t.Error("the edits did not return with their anchor")
 	}
 }
 
@@ -89,9 +98,10 @@ func TestReviewersGetNoMoreThanTheirBudget(t *testing.T) {
 	}
 }
 
-func TestEditsSkipReviewOnlyWhileTheQualityModelIsTrusted(t *testing.T) {
+// trustingRig has a quality model that passes plain edits.
+func trustingRig(t *testing.T) *rig {
 	r := shoeRig(t)
-	good, bad := strings.Fields("marathon training,long runs,park paths,easy running,legs,beginners"), strings.Fields("WOW!!! SHOCKING!!! SECRET!!! TRICK!!!")
+	good, bad := strings.Fields("marathon training,long runs,park paths,easy running,sourdough bread,home baking,beginners"), strings.Fields("WOW!!! SHOCKING!!! SECRET!!! TRICK!!!")
 	var labels []store.ImportRow
 	for i := range 1600 {
 		f := ad.Feedback{Text: fmt.Sprintf("Shoes for %s %x", strings.ReplaceAll(good[i/2%len(good)], ",", " "), i), Brand: "Northwind", Approved: i%2 == 0, At: r.now}
@@ -102,6 +112,57 @@ func TestEditsSkipReviewOnlyWhileTheQualityModelIsTrusted(t *testing.T) {
 	}
 	r.load(labels...)
 	r.ok(r.Upkeep(t.Context()))
+	return r
+}
+
+func TestRejectionsEndTheTrustInTheQualityModel(t *testing.T) {
+	r := trustingRig(t)
+	marathon, bread := r.publish("shoes", "a", marathonPage), r.publish("shoes", "b", breadPage)
+	passed := r.candidates(ad.Approved)
+	for _, c := range passed[:3] {
+		must(r.db.Review(t.Context(), ad.Feedback{CandidateID: c.ID, At: r.now}))
+	}
+	r.ok(r.Sync(t.Context()))
+	for range 2 { // the second time, after a restart
+		r.ask("shoes", marathon)
+		r.work()
+		if offered := r.offered(marathon) + r.offered(bread); offered > 0 || len(passed) <= 3 {
+			t.Errorf("%d unreviewed edits are offered after 3 of %d passes were rejected", offered, len(passed))
+		}
+		r.restart()
+	}
+}
+
+func TestIllnessIsNotAdCopy(t *testing.T) {
+	r := trustingRig(t)
+	r.publish("shoes", "a", ad.Page{Title: "Walking during chemotherapy treatment", Text: "Gentle walks help with chemotherapy treatment. " +
+		"People with breast cancer say that gentle walks make chemotherapy treatment easier, as does grief counselling."})
+	for _, c := range r.candidates("") {
+		if strings.Contains(c.Text, "chemo") || strings.Contains(c.Text, "cancer") || strings.Contains(c.Text, "grief") {
+			t.Errorf("%q was written", c.Text)
+		}
+	}
+	if len(r.candidates("")) == 0 {
+		t.Error("nothing was written, so the test shows nothing")
+	}
+}
+
+func TestAnEditThatNamesACityStaysWithThatCity(t *testing.T) {
+	r := shoeRig(t)
+	trip := func(city string) ad.Page {
+		return ad.Page{Title: "A weekend in " + city, Text: fmt.Sprintf("Flights to %[1]s are short. In %[1]s, the hotel and the museum are a walk apart, and a holiday in %[1]s suits any traveller.", city)}
+	}
+	paris := r.publish("shoes", "a", trip("Paris"))
+	r.approveAll()
+	for url, want := range map[string]bool{paris: true, r.publish("shoes", "b", trip("Lisbon")): false} {
+		if got := strings.Contains(fmt.Sprint(r.ask("shoes", url).Candidates), "Paris"); got != want {
+			t.Errorf("%s: Paris is offered: %t", url, got)
+		}
+	}
+}
+
+func TestEditsSkipReviewOnlyWhileTheQualityModelIsTrusted(t *testing.T) {
+	r := trustingRig(t)
 	url := r.publish("shoes", "a", marathonPage)
 	if r.offered(url) == 0 {
 		t.Fatalf("no edit passed, after %+v", must(r.db.Runs(t.Context(), ad.QualityLoop, 1)))

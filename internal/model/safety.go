@@ -2,6 +2,7 @@ package model
 
 import (
 	_ "embed" // for the built-in model
+	"strings"
 	"sync"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -43,7 +44,14 @@ func (m *Safety) Risk(page ad.Page) ad.Risk {
 }
 
 // URLRisk judges a page that has not been read by the words of its URL's path.
-func (m *Safety) URLRisk(url string) ad.Risk { return m.Risk(ad.Page{Title: text.URLWords(url)}) }
+// A lone word, such as "missing", is too little for the classifier, so only the word lists judge it.
+func (m *Safety) URLRisk(url string) ad.Risk {
+	page := ad.Page{Title: text.URLWords(url)}
+	if !strings.Contains(page.Title, " ") {
+		return read(page, nil).listed
+	}
+	return m.Risk(page)
+}
 
 // A reading is a page as the safety model sees it.
 type reading struct {

@@ -12,11 +12,11 @@ import (
 	"github.com/adloop/adloop/internal/decide"
 )
 
-// The demo's readers click an anchor at these rates, by its place in its campaign,
-// and an edit this much more often if the article uses the words that it added.
+// The demo's readers click an anchor at these rates, by its place in its campaign.
 var anchorRates = [...]float64{0.035, 0.04, 0.025}
 
-const contextBoost = 1.7
+// They click an edit this much more often if the article's title has the words that it added, and otherwise this much less.
+const onSubject, offSubject = 1.8, 0.9
 
 // A Demo is a small site, its campaigns, and simulated readers and a simulated reviewer who use the real API.
 type Demo struct {
@@ -130,6 +130,7 @@ type Round struct {
 	Impressions int     `json:"impressions"`
 	Contextual  float64 `json:"contextual_share"` // of the ads shown, those written for an article
 	ClickRate   float64 `json:"click_rate"`
+	Expected    float64 `json:"expected_click_rate"` // of the ads shown, without the readers' luck
 	Rotation    float64 `json:"rotation_click_rate"` // what these readers give the anchors shown in turn
 }
 
@@ -153,7 +154,7 @@ func (d *Demo) Read(ctx context.Context, views int) (round Round, err error) {
 		}
 	}
 	shown := float64(max(round.Impressions, 1))
-	round.Contextual, round.ClickRate = round.Contextual/shown, round.ClickRate/shown
+	round.Contextual, round.ClickRate, round.Expected = round.Contextual/shown, round.ClickRate/shown, round.Expected/shown
 	for _, rate := range anchorRates {
 		round.Rotation += rate / float64(len(anchorRates))
 	}
@@ -166,10 +167,13 @@ func (d *Demo) show(reply *Reply, article demoArticle, round *Round) []Event {
 	anchor, place := d.anchorOf(reply.Ad)
 	rate := anchorRates[place]
 	if topic := slotWords(anchor, reply.Ad.Text); topic != "" {
-		if round.Contextual++; strings.Contains(strings.ToLower(article.Title+" "+strings.Join(article.Paragraphs, " ")), topic) {
-			rate *= contextBoost
+		if round.Contextual++; strings.Contains(strings.ToLower(article.Title), topic) {
+			rate *= onSubject
+		} else {
+			rate *= offSubject
 		}
 	}
+	round.Expected += rate
 	events := []Event{{reply.RequestID, "impression"}}
 	if d.rng.Float64() < rate {
 		round.ClickRate++

@@ -14,6 +14,9 @@ func (s *Store) PutCampaign(ctx context.Context, c *ad.Campaign, now time.Time) 
 	return s.write(ctx, func(q *session) { q.putCampaign(c, now) })
 }
 
+// anchorGone is the reason of edits that return if their anchor does.
+const anchorGone = "its anchor was changed or removed"
+
 // putCampaign reports whether it changed anything.
 func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 	settings, err := json.Marshal(c)
@@ -29,10 +32,12 @@ func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 		number := q.putAnchor(&anchor)
 		kept[number] = true
 		q.exec(`UPDATE candidates SET anchor_id = $3 WHERE campaign_id = $1 AND parent = $2 AND anchor_id <> $3`, c.ID, number, anchor.AnchorID)
+		q.exec(`UPDATE candidates SET status = CASE WHEN reviewed THEN 'approved' ELSE 'pending' END, reason = ''
+			WHERE campaign_id = $1 AND parent = $2 AND status = 'retired' AND reason = $3`, c.ID, number, anchorGone)
 	}
 	for _, old := range stored {
 		if !kept[old.Number] && !kept[old.Parent] {
-			q.withdraw(&old, ad.Retired, "its anchor was changed or removed")
+			q.withdraw(&old, ad.Retired, anchorGone)
 		}
 	}
 	q.changed(ad.CampaignChanged, c.ID)
@@ -87,7 +92,7 @@ func (q *session) campaigns(where string, args ...any) []*ad.Campaign {
 func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRecord, err error) {
 	err = s.read(ctx, func(q *session) {
 		r.Campaign = q.campaign(id)
-		r.Candidates = q.candidates(`campaign_id = $1 AND status IN ('pending', 'approved')`, id)
+		r.Candidates = q.candidates(`campaign_id = $1 AND `+inPlay, id)
 		var c ad.Count
 		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
 			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
@@ -95,7 +100,13 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 				r.Counts = append(r.Counts, c)
 			}
 		}
-		q.query(`SELECT coalesce(sum(requests), 0) FROM totals WHERE campaign_id = $1 AND reason IN ('ranked', 'default', 'holdout')`, id).first(&r.Served)
+		if q.err == nil && r.Campaign.MaxImpressions > 0 {
+			for _, t := range q.totals(id) {
+				if t.Reason.IsDecision() && t.Reason != ad.Imported {
+					r.Served += t.Requests
+				}
+			}
+		}
 	})
 	return r, err
 }

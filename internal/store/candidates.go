@@ -12,6 +12,9 @@ import (
 // blockedKept is how many of a campaign's blocked drafts are kept for people to look at.
 const blockedKept = 200
 
+// inPlay picks the candidates that the gate judges again on each change: all but its blocked drafts and those that are gone for good.
+const inPlay = `(status IN ('pending', 'approved') OR status = 'blocked' AND reason NOT LIKE '` + ad.BlockedDraft + `%')`
+
 // candidates returns the rows that meet a condition, oldest first within each campaign.
 func (q *session) candidates(where string, args ...any) []ad.Candidate {
 	return q.someCandidates(where+` ORDER BY campaign_id, number`, args...)
@@ -40,17 +43,19 @@ func (q *session) someCandidates(clauses string, args ...any) []ad.Candidate {
 // addCandidate gives a candidate its campaign's next number, and returns that.
 func (q *session) addCandidate(c *ad.Candidate) (number int32) {
 	var origin ad.Origin
-	var sketch, queued any
+	var sketch, queued, passedBy any
 	if c.Origin != nil {
 		origin, sketch = *c.Origin, c.Origin.Sketch.Bytes()
 	}
 	if c.Status == ad.Pending {
 		queued = c.CreatedAt.UnixMilli()
+	} else if c.Status == ad.Approved && c.Origin != nil {
+		passedBy = origin.QualityVersion
 	}
 	q.query(`INSERT INTO candidates VALUES ($1, (SELECT coalesce(max(number), 0) + 1 FROM candidates WHERE campaign_id = $1),
-			$2, $3, $4, $5, $6, $7, $8, $9, $10, FALSE, $11, $12, $13, $14, $15, $16, $17) RETURNING number`,
+			$2, $3, $4, $5, $6, $7, $8, $9, $10, FALSE, $11, $12, $13, $14, $15, $16, $17, $18) RETURNING number`,
 		c.CampaignID, c.ID, c.AnchorID, c.Parent, c.Text, c.CTA, c.ImageURL, c.Layout, string(c.Status), c.Reason,
-		c.CreatedAt.UnixMilli(), queued, origin.URL, origin.Title, origin.Writer, origin.Embedder, sketch).first(&number)
+		c.CreatedAt.UnixMilli(), queued, passedBy, origin.URL, origin.Title, origin.Writer, origin.Embedder, sketch).first(&number)
 	return number
 }
 
@@ -76,9 +81,9 @@ func (s *Store) FinishWriting(ctx context.Context, job ad.Job, edits []ad.Candid
 	})
 }
 
-// Withdraw gives candidates of one campaign the status and reason that they carry.
+// SetStatuses gives candidates of one campaign the status and reason that they carry.
 // It leaves alone any that a person has judged since they were read.
-func (s *Store) Withdraw(ctx context.Context, candidates []ad.Candidate) error {
+func (s *Store) SetStatuses(ctx context.Context, candidates []ad.Candidate) error {
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -92,7 +97,7 @@ func (s *Store) Withdraw(ctx context.Context, candidates []ad.Candidate) error {
 
 func (q *session) withdraw(c *ad.Candidate, status ad.Status, reason string) {
 	q.exec(`UPDATE candidates SET status = $3, reason = $4
-		WHERE campaign_id = $1 AND number = $2 AND status IN ('pending', 'approved') AND reviewed = $5`,
+		WHERE campaign_id = $1 AND number = $2 AND `+inPlay+` AND reviewed = $5`,
 		c.CampaignID, c.Number, string(status), reason, c.Reviewed)
 }
 
@@ -117,6 +122,14 @@ func (s *Store) QueuedSince(ctx context.Context, since time.Time) (map[string]in
 		}
 	})
 	return queued, err
+}
+
+// Passes returns how many edits a version of the quality model has let skip review, and how many of those people have rejected.
+func (s *Store) Passes(ctx context.Context, qualityVersion int) (passed, rejected int, err error) {
+	err = s.read(ctx, func(q *session) {
+		q.query(`SELECT count(*), count(*) FILTER (WHERE status = 'rejected') FROM candidates WHERE passed_by = $1`, qualityVersion).first(&passed, &rejected)
+	})
+	return passed, rejected, err
 }
 
 // A CandidateFilter picks a page of candidates. An empty CampaignID or Status matches all.

@@ -45,7 +45,7 @@ func TestCandidatesFollowTheirAnchors(t *testing.T) {
 	f.addEdits(editOf(1, "One late", ad.Pending), editOf(2, "Two more", ad.Pending), editOf(3, "Three more", ad.Pending))
 	f.wantPool("One a1 retired, Two a1 approved, Three a2 rejected, One more a1 retired, Two more a1 approved, Four a3 approved")
 	f.putAnchors("shoes", "One")
-	f.wantPool("One a1 approved, Two a1 retired, Three a2 rejected, One more a1 retired, Two more a1 retired, Four a3 retired")
+	f.wantPool("One a1 approved, Two a1 retired, Three a2 rejected, One more a1 pending, Two more a1 retired, Four a3 retired")
 }
 
 func TestWithdrawYieldsToALaterReview(t *testing.T) {
@@ -59,7 +59,7 @@ func TestWithdrawYieldsToALaterReview(t *testing.T) {
 	for i := range edits {
 		edits[i].Status = ad.Pending
 	}
-	f.must(f.Withdraw(t.Context(), edits))
-	f.must(f.Withdraw(t.Context(), nil))
+	f.must(f.SetStatuses(t.Context(), edits))
+	f.must(f.SetStatuses(t.Context(), nil))
 	f.wantPool("One a1 approved, Two a2 approved, Three a3 approved, A a1 approved, B a1 rejected, C a1 pending")
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // maxLinger is the longest that a commit waits for callers who are expected to join it.
-const maxLinger = 2 * time.Millisecond
+const maxLinger = time.Millisecond
 
 // A commitQueue gathers the batches of concurrent callers into one transaction, and so one flush to disk.
 type commitQueue struct {
@@ -114,6 +114,7 @@ func (q *session) log(batches []*ad.Batch) [][]ad.Receipt {
 			q.joinEvent(&b.Events[j], sums, &receipts[i][j])
 		}
 	}
+	sums.journalRequests(q)
 	sums.save(q)
 	return receipts
 }

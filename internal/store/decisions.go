@@ -35,7 +35,7 @@ func unpackPlace(packed int64, d *ad.Decision) ad.Place {
 	return p
 }
 
-const decisionColumns = 15
+var insertDecisions = newBulk("decisions", 15, "DO NOTHING")
 
 func appendDecision(args []any, d *ad.Decision) []any {
 	return append(args, d.ID[:], d.CampaignID, int64(d.Candidate), string(d.Reason), d.Propensity, d.SlateID,
@@ -43,27 +43,13 @@ func appendDecision(args []any, d *ad.Decision) []any {
 		int64(d.Article), orNull(d.ArticleURL), d.HoldoutShare, orNull(d.HoldoutOdds), orNull(d.ForeignID))
 }
 
-// insertDecisions holds the statements for 1, 2, 4, 8 and 16 rows. One for many rows costs less a row.
-var insertDecisions = func() (statements [5]string) {
-	for power := range statements {
-		statements[power] = "INSERT INTO decisions VALUES " + valueRows(1<<power, decisionColumns) + " ON CONFLICT DO NOTHING"
+// addDecisions reports whether any of them is new.
+func (q *session) addDecisions(decisions []*ad.Decision) bool {
+	cells := make([]any, 0, len(decisions)*insertDecisions.columns)
+	for _, d := range decisions {
+		cells = appendDecision(cells, d)
 	}
-	return statements
-}()
-
-// addDecisions reports whether the last statement added a row.
-func (q *session) addDecisions(decisions []*ad.Decision) (added bool) {
-	args := make([]any, 0, decisionColumns*min(len(decisions), 1<<(len(insertDecisions)-1)))
-	for power := len(insertDecisions) - 1; power >= 0; power-- {
-		for rows := 1 << power; len(decisions) >= rows; decisions = decisions[rows:] {
-			args = args[:0]
-			for _, d := range decisions[:rows] {
-				args = appendDecision(args, d)
-			}
-			added = q.exec(insertDecisions[power], args...)
-		}
-	}
-	return added
+	return q.insert(insertDecisions, cells)
 }
 
 // addSlates writes the slates that may not be in the log yet.
@@ -72,13 +58,10 @@ func (q *session) addSlates(decisions []*ad.Decision) {
 	for _, d := range decisions {
 		if d.Slate != nil && !written[d.SlateID] {
 			written[d.SlateID] = true
-			q.addSlate(d.SlateID, d.Slate.PolicyVersion, encodeSlate(d.Slate))
+			lineup, odds := encodeSlate(d.Slate)
+			q.addSlate(d.SlateID, d.Slate.PolicyVersion, lineup, odds)
 		}
 	}
-}
-
-func (q *session) addSlate(id int64, policyVersion string, body []byte) {
-	q.exec(`INSERT INTO slates VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, policyVersion, orNull(body))
 }
 
 // countedDecision reads what counting a decision's events needs, and reports whether the decision exists.

@@ -148,14 +148,15 @@ type explanation struct {
 }
 
 func (s *storedSlate) read(q *session, id int64, withBody bool) {
-	var body []byte
-	q.query(`SELECT policy_version, CASE WHEN $2 THEN body END FROM slates WHERE id = $1`, id, withBody).first(&s.policyVersion, &body)
-	if len(body) == 0 || body[0] == importedSlate {
-		s.imported = body
+	var lineup, odds []byte
+	q.query(`SELECT policy_version, CASE WHEN $2 THEN body END, CASE WHEN $2 THEN odds END
+		FROM slates s JOIN lineups l ON l.id = s.lineup_id WHERE s.id = $1`, id, withBody).first(&s.policyVersion, &lineup, &odds)
+	if len(odds) == 0 {
+		s.imported = lineup
 		return
 	}
 	var err error
-	s.packed, err = decodeSlate(body)
+	s.packed, err = decodeSlate(lineup, odds)
 	s.explained = map[explanation][]byte{}
 	q.fail(err)
 }

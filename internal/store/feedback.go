@@ -58,7 +58,7 @@ func (q *session) saveReview(c *ad.Candidate) {
 
 // fingerprint is equal for labels that say the same of the same ad, whoever gave them and when.
 func fingerprint(f *ad.Feedback, repeat int) [16]byte {
-	trim := strings.TrimSpace // as a cell is when an export is imported again
+	trim := strings.TrimSpace                                                                                                               // as a cell is when an export is imported again
 	said, _ := json.Marshal([]any{f.CandidateID, trim(f.Text), trim(f.Brand), trim(f.Article), f.Approved, f.Rubric, trim(f.Note), repeat}) // Check has ruled out NaN
 	sum := sha256.Sum256(said)
 	return [16]byte(sum[:16])

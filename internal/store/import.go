@@ -154,7 +154,7 @@ func (im *Importer) Decision(row *ad.LogRow) bool {
 		im.sums.total(d.CampaignID, d.Reason).Requests++
 		if !im.slates[d.SlateID] {
 			im.slates[d.SlateID] = true
-			im.q.addSlate(d.SlateID, row.Policy, row.Candidates)
+			im.q.addSlate(d.SlateID, row.Policy, row.Candidates, nil)
 		}
 	} else {
 		stored, _ := im.q.countedDecision(d.ID)

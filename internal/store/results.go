@@ -18,12 +18,7 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 			q.requireCampaign(campaignID)
 			where = `t.campaign_id = $1`
 		}
-		var t ad.Total
-		for range q.query(`SELECT campaign_id, reason, requests, impressions, viewable, clicks, conversions, value FROM totals t
-			WHERE `+where+` ORDER BY campaign_id, reason`, campaignID).
-			each(&t.CampaignID, &t.Reason, &t.Requests, &t.Impressions, &t.Viewable, &t.Clicks, &t.Conversions, &t.Value) {
-			r.Totals = append(r.Totals, t)
-		}
+		r.Totals = q.totals(campaignID)
 
 		var c ad.CandidateResult
 		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),

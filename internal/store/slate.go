@@ -3,82 +3,108 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+	"hash/fnv"
 	"math"
-	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// A slate's body starts with its form. The packed form goes on with the four weights and the level as
-// float32, then for each entry these unsigned varints: twice the candidate's number, plus 1 for a duplicate;
-// the probability; the logarithms of P̂ and of its evidence; Ĉ; novelty. That is some 15 bytes an entry.
-// An imported slate is the JSON array that it came as.
+// A slate is stored in two parts, both unsigned varints. Its lineup is what clicks do not change, so
+// many slates share one: the bits of the four weights as float32, then for each entry twice the
+// candidate's number, plus 1 for a duplicate; Ĉ; and novelty. Its odds are the bits of the level, then
+// for each entry the probability and the logarithms of P̂ and of its evidence: about 8 bytes an entry.
+// An imported slate has no odds, and its lineup is the JSON array that it came as.
 const (
-	packedSlate   = 1
-	importedSlate = '['
-
 	probabilitySteps = 1e9
-	logSteps         = 2e4
-	logOffset        = 40 // keeps the logarithm of a rate positive
+	rateSteps        = 2e4
+	evidenceSteps    = 1e3
 	scoreSteps       = 1e4
+	lowestLogRate    = -40
+	lowestLogClicks  = -7
+	highestLog       = 40
 )
-
-// entryCeilings are the greatest numbers that an entry can hold.
-var entryCeilings = [6]uint64{math.MaxUint32, probabilitySteps, 2 * logOffset * logSteps, 2 * logOffset * logSteps, 2 * scoreSteps, 2 * scoreSteps}
 
 var errDamagedSlate = errors.New("a slate in the log is damaged")
 
-func encodeSlate(s *ad.Slate) []byte {
-	w := s.Weights
-	body := append(make([]byte, 0, 21+16*len(s.Entries)), packedSlate)
-	for _, x := range [...]float64{w.Performance, w.Quality, w.Novelty, w.Duplicate, s.Level} {
-		body = binary.LittleEndian.AppendUint32(body, math.Float32bits(float32(x)))
+// addSlate stores a slate, and its lineup under a hash of that.
+func (q *session) addSlate(id int64, policyVersion string, lineup, odds []byte) {
+	h := fnv.New64a()
+	h.Write([]byte(policyVersion + "\x00"))
+	h.Write(lineup)
+	lineupID := int64(h.Sum64())
+	q.exec(`INSERT INTO lineups VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, lineupID, policyVersion, orNull(lineup))
+	q.exec(`INSERT INTO slates VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, lineupID, orNull(odds))
+}
+
+func appendSteps(dst []byte, x, highest, steps float64) []byte {
+	if !(x > 0) {
+		return append(dst, 0)
+	}
+	return binary.AppendUvarint(dst, uint64(min(x, highest)*steps+0.5))
+}
+
+func appendBits(dst []byte, x float64) []byte {
+	return binary.AppendUvarint(dst, uint64(math.Float32bits(float32(x))))
+}
+
+func encodeSlate(s *ad.Slate) (lineup, odds []byte) {
+	lineup, odds = make([]byte, 0, 20+6*len(s.Entries)), appendBits(make([]byte, 0, 5+10*len(s.Entries)), s.Level)
+	for _, weight := range [...]float64{s.Weights.Performance, s.Weights.Quality, s.Weights.Novelty, s.Weights.Duplicate} {
+		lineup = appendBits(lineup, weight)
 	}
 	for _, e := range s.Entries {
-		number := 2 * float64(e.Candidate)
+		number := 2 * uint64(e.Candidate)
 		if e.Duplicate {
 			number++
 		}
-		probability := e.Probability * probabilitySteps
-		if probability > 0 {
-			probability = max(probability, 1) // what could be drawn never reads as impossible
+		lineup = appendSteps(appendSteps(binary.AppendUvarint(lineup, number), e.Quality, 1, scoreSteps), e.Novelty, 1, scoreSteps)
+		if e.Probability > 0 {
+			e.Probability = max(e.Probability, 1/probabilitySteps) // what could be drawn never reads as impossible
 		}
-		for i, x := range [...]float64{
-			number, probability, (math.Log(e.Performance) + logOffset) * logSteps, (math.Log(e.Evidence) + logOffset) * logSteps,
-			e.Quality * scoreSteps, e.Novelty * scoreSteps,
-		} {
-			body = binary.AppendUvarint(body, min(uint64(max(x, 0)+0.5), entryCeilings[i]))
-		}
+		odds = appendSteps(odds, e.Probability, 1, probabilitySteps)
+		odds = appendSteps(odds, math.Log(e.Performance)-lowestLogRate, -lowestLogRate, rateSteps)
+		odds = appendSteps(odds, math.Log(e.Evidence)-lowestLogClicks, highestLog, evidenceSteps)
 	}
-	return body
+	return lineup, odds
 }
 
-func decodeSlate(body []byte) (*ad.Slate, error) {
-	if len(body) < 21 || body[0] != packedSlate {
-		return nil, errDamagedSlate
+// varints reads numbers until one is missing or out of range.
+type varints struct {
+	rest    []byte
+	damaged bool
+}
+
+func (v *varints) next(highest uint64) uint64 {
+	x, size := binary.Uvarint(v.rest)
+	if size <= 0 || x > highest {
+		v.rest, v.damaged = nil, true
+		return 0
 	}
-	var head [5]float32
-	unpack(head[:], body[1:])
-	if slices.ContainsFunc(head[:], func(x float32) bool { return !(x >= 0 && x <= math.MaxFloat32) }) || head[4] == 0 {
-		return nil, errDamagedSlate
-	}
-	s := &ad.Slate{Level: float64(head[4]), Weights: ad.Weights{
-		Performance: float64(head[0]), Quality: float64(head[1]), Novelty: float64(head[2]), Duplicate: float64(head[3]),
-	}}
-	for body = body[21:]; len(body) > 0; {
-		var x [6]uint64
-		for i := range x {
-			var size int
-			if x[i], size = binary.Uvarint(body); size <= 0 || x[i] > entryCeilings[i] {
-				return nil, errDamagedSlate
-			}
-			body = body[size:]
-		}
+	v.rest = v.rest[size:]
+	return x
+}
+
+func (v *varints) steps(highest, steps float64) float64 {
+	return float64(v.next(uint64(highest*steps))) / steps
+}
+
+func (v *varints) bits() float64 {
+	return float64(math.Float32frombits(uint32(v.next(uint64(math.Float32bits(math.MaxFloat32))))))
+}
+
+func decodeSlate(lineupBytes, oddsBytes []byte) (*ad.Slate, error) {
+	lineup, odds := varints{rest: lineupBytes}, varints{rest: oddsBytes}
+	s := &ad.Slate{Level: odds.bits(), Weights: ad.Weights{Performance: lineup.bits(), Quality: lineup.bits(), Novelty: lineup.bits(), Duplicate: lineup.bits()}}
+	for len(lineup.rest) > 0 {
+		number := lineup.next(math.MaxUint32)
 		s.Entries = append(s.Entries, ad.Entry{
-			Candidate: int32(x[0] / 2), Duplicate: x[0]%2 == 1, Probability: float64(x[1]) / probabilitySteps,
-			Performance: math.Exp(float64(x[2])/logSteps - logOffset), Evidence: math.Exp(float64(x[3])/logSteps - logOffset),
-			Quality: float64(x[4]) / scoreSteps, Novelty: float64(x[5]) / scoreSteps,
+			Candidate: int32(number / 2), Duplicate: number%2 == 1, Quality: lineup.steps(1, scoreSteps), Novelty: lineup.steps(1, scoreSteps),
+			Probability: odds.steps(1, probabilitySteps), Performance: math.Exp(odds.steps(-lowestLogRate, rateSteps) + lowestLogRate),
+			Evidence: math.Exp(odds.steps(highestLog, evidenceSteps) + lowestLogClicks),
 		})
+	}
+	if lineup.damaged || odds.damaged || len(odds.rest) > 0 || s.Level == 0 {
+		return nil, errDamagedSlate
 	}
 	return s, nil
 }

@@ -35,7 +35,7 @@ func TestSlatesReadBackWithinTheirPrecision(t *testing.T) {
 			got := read.Entries[i]
 			if got.Candidate != want.Candidate || got.Duplicate != want.Duplicate ||
 				!near(got.Probability, want.Probability, 1e-9) || (got.Probability > 0) != (want.Probability > 0) ||
-				!near(got.Performance/want.Performance, 1, 3e-5) || !near(got.Evidence/want.Evidence, 1, 3e-5) ||
+				!near(got.Performance/want.Performance, 1, 3e-5) || !near(got.Evidence/want.Evidence, 1, 6e-4) ||
 				!near(got.Quality, want.Quality, 6e-5) || !near(got.Novelty, want.Novelty, 6e-5) ||
 				!near(read.Score(got), s.Score(want), 1e-4*(1+math.Abs(s.Score(want)))) {
 				t.Fatalf("%+v reads as %+v", want, got)
@@ -54,13 +54,13 @@ func TestAnySlateThatIsWrittenCanBeRead(t *testing.T) {
 }
 
 func FuzzDecodeSlate(f *testing.F) {
-	body := encodeSlate(randomSlate(rand.New(rand.NewPCG(3, 4))))
-	f.Add(body)
-	f.Add(body[:len(body)-1])
-	f.Add(append([]byte{packedSlate, 0xff, 0xff, 0xff, 0xff}, body[5:]...))
-	f.Add([]byte("[]"))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		s, err := decodeSlate(body)
+	lineup, odds := encodeSlate(randomSlate(rand.New(rand.NewPCG(3, 4))))
+	f.Add(lineup, odds)
+	f.Add(lineup, odds[:len(odds)-1])
+	f.Add(append([]byte{0xff, 0xff, 0xff, 0xff}, lineup[4:]...), odds)
+	f.Add([]byte("[]"), odds)
+	f.Fuzz(func(t *testing.T, lineup, odds []byte) {
+		s, err := decodeSlate(lineup, odds)
 		if err != nil {
 			return
 		}

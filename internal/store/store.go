@@ -95,13 +95,13 @@ func (s *Store) connect(ctx context.Context, path string, o Options) (err error)
 		synchronous = "OFF"
 	}
 	source := fmt.Sprintf("file:%s?_pragma=busy_timeout(%d)", (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), o.LockWait.Milliseconds())
-	if s.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
+	if s.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)&_pragma=cache_size(-512)"); err != nil {
 		return err
 	}
 	s.readers.SetMaxOpenConns(4)
 	s.readers.SetMaxIdleConns(4)
 	s.writers, err = sql.Open("sqlite", source+"&_txlock=immediate&_pragma=synchronous("+synchronous+")"+
-		"&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(4000)&_pragma=journal_size_limit(33554432)&_pragma=temp_store(MEMORY)")
+		"&_pragma=cache_size(-4096)&_pragma=journal_size_limit(16777216)&_pragma=temp_store(MEMORY)")
 	if err != nil {
 		return err
 	}

@@ -66,17 +66,18 @@ func addTally(table string) string {
 }
 
 var (
-	addTotal = `INSERT INTO totals VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (campaign_id, reason) DO UPDATE
-		SET requests = totals.requests + excluded.requests, ` + addTally("totals")
+	addTotals = newBulk("totals", 8, `(campaign_id, reason) DO UPDATE SET requests = totals.requests + excluded.requests, `+addTally("totals"))
 	ontoCount = ` ON CONFLICT (campaign_id, candidate, segment, topic, article_id) DO UPDATE
 		SET shown_at = CASE WHEN excluded.shown_at > counts.shown_at THEN excluded.shown_at ELSE counts.shown_at END, ` + addTally("counts")
 	addCount = `INSERT INTO counts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)` + ontoCount + ` RETURNING impressions, clicks, shown_at`
 )
 
 func (s *sums) save(q *session) {
+	totals := make([]any, 0, len(s.totals)*addTotals.columns)
 	for k, t := range s.totals {
-		q.exec(addTotal, k.campaign, string(k.reason), t.Requests, t.Impressions, t.Viewable, t.Clicks, t.Conversions, t.Value)
+		totals = append(totals, k.campaign, string(k.reason), t.Requests, t.Impressions, t.Viewable, t.Clicks, t.Conversions, t.Value)
 	}
+	q.insert(addTotals, totals)
 	for k, c := range s.cells {
 		count := ad.Count{Place: k.Place, Candidate: k.candidate}
 		q.query(addCount, k.campaign, int64(k.candidate), k.Segment, int64(k.Topic), int64(k.Article), c.shownAt,

@@ -40,8 +40,9 @@ type candidateQuery struct {
 }
 
 type candidateList struct {
-	Candidates []candidate `json:"candidates"`
-	NextOffset int         `json:"next_offset,omitempty" doc:"Present when there are more."`
+	Candidates  []candidate `json:"candidates"`
+	ReviewsLeft int         `json:"reviews_left" doc:"How many more drafts may go to review now. At 0, articles get none."`
+	NextOffset  int         `json:"next_offset,omitempty" doc:"Present when there are more."`
 }
 
 type feedback struct {
@@ -58,7 +59,7 @@ func (s *Server) routeCandidates() {
 
 func (s *Server) listCandidates(ctx context.Context, in *candidateQuery) (candidateList, error) {
 	found, err := s.Store.Candidates(ctx, store.CandidateFilter{CampaignID: in.Campaign, Status: in.Status, Offset: in.Offset, Limit: in.Limit + 1})
-	list := candidateList{Candidates: []candidate{}}
+	list := candidateList{Candidates: []candidate{}, ReviewsLeft: s.Engine.ReviewsLeft()}
 	if len(found) > in.Limit {
 		found, list.NextOffset = found[:in.Limit], in.Offset+in.Limit
 	}

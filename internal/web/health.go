@@ -91,6 +91,7 @@ func (s *Server) registerMetrics(factory promauto.Factory) {
 	})
 	gauge("campaigns", "Campaigns loaded.", nil, func() float64 { return float64(s.Engine.Status().Campaigns) })
 	gauge("articles", "Articles in memory.", nil, func() float64 { return float64(s.Engine.Status().Articles) })
+	gauge("reviews_left", "Drafts that may still go to review now.", nil, func() float64 { return float64(s.Engine.ReviewsLeft()) })
 	gauge("jobs", "Jobs in the queue.", nil, func() float64 {
 		jobs, err := s.Store.CountJobs(context.Background())
 		if err != nil {

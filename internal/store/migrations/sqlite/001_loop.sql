@@ -51,6 +51,7 @@ CREATE TABLE candidates (
   reviewed     BOOLEAN NOT NULL,
   created_at   BIGINT NOT NULL,
   queued_at    BIGINT, -- when it went to review
+  passed_by    INTEGER, -- the version of the quality model that let it skip review
   origin_url   TEXT NOT NULL,
   origin_title TEXT NOT NULL,
   writer       TEXT NOT NULL,
@@ -59,6 +60,7 @@ CREATE TABLE candidates (
   PRIMARY KEY (campaign_id, number)
 );
 CREATE INDEX candidates_by_id ON candidates (id);
+CREATE INDEX candidates_by_passed_by ON candidates (passed_by, status) WHERE passed_by IS NOT NULL;
 CREATE INDEX candidates_by_queued_at ON candidates (queued_at) WHERE queued_at IS NOT NULL;
 
 -- What deciding needs of an article. Every write gives it a new revision.
@@ -117,10 +119,16 @@ CREATE INDEX jobs_by_due ON jobs (due);
 
 -- The log: slates, decisions and events.
 
-CREATE TABLE slates (
-  id             INTEGER PRIMARY KEY,
+CREATE TABLE lineups (
+  id             INTEGER PRIMARY KEY, -- a hash of the rest
   policy_version TEXT NOT NULL,
   body           BLOB -- see slate.go
+);
+
+CREATE TABLE slates (
+  id        INTEGER PRIMARY KEY,
+  lineup_id BIGINT NOT NULL,
+  odds      BLOB -- see slate.go
 );
 
 CREATE TABLE decisions (
@@ -167,6 +175,12 @@ CREATE TABLE totals (
   value       DOUBLE PRECISION NOT NULL,
   PRIMARY KEY (campaign_id, reason)
 ) WITHOUT ROWID;
+
+-- Requests that totals does not hold yet; see journal.go.
+CREATE TABLE journal (
+  serial   INTEGER PRIMARY KEY,
+  requests TEXT NOT NULL -- lines of campaign, reason and number
+);
 
 CREATE TABLE counts (
   campaign_id TEXT NOT NULL,

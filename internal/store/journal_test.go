@@ -1,0 +1,52 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+func TestTotalsAreExactBeforeAndAfterTheJournalIsFolded(t *testing.T) {
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "test.db"), Options{Create: true, Throwaway: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close() //nolint:errcheck // the test is over
+	capped := &ad.Campaign{ID: "c0", Brand: "B", Destination: "https://example.com/", Anchors: []ad.Anchor{{Text: "A"}}, MaxImpressions: 1e6}
+	if err := s.PutCampaign(t.Context(), capped, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	rng, want := rand.New(rand.NewPCG(1, 2)), map[string]int64{}
+	for commit := range journalRows * 3 / 2 {
+		var b ad.Batch
+		for range 1 + rng.IntN(40) {
+			id := fmt.Sprint("c", rng.IntN(20))
+			b.Decisions = append(b.Decisions, ad.Decision{ID: ad.NewRequestID(time.Now(), rng.Uint64()), CampaignID: id, Reason: ad.Ranked})
+			want[id]++
+		}
+		if _, err := s.Commit(&b); err != nil {
+			t.Fatal(err)
+		}
+		if commit%250 != 249 {
+			continue
+		}
+		results, resultsErr := s.Results(t.Context(), "")
+		record, recordErr := s.CampaignRecord(t.Context(), "c0")
+		if resultsErr != nil || recordErr != nil || len(results.Totals) != len(want) || record.Served != want["c0"] {
+			t.Fatalf("%d totals and %d served, want %d and %d; %v, %v", len(results.Totals), record.Served, len(want), want["c0"], resultsErr, recordErr)
+		}
+		for _, total := range results.Totals {
+			if total.Requests != want[total.CampaignID] {
+				t.Fatalf("after %d commits %s has %d requests, want %d", commit+1, total.CampaignID, total.Requests, want[total.CampaignID])
+			}
+		}
+	}
+	var rows int
+	if err := s.read(t.Context(), func(q *session) { q.query(`SELECT count(*) FROM journal`).first(&rows) }); err != nil || rows == 0 || rows >= journalRows {
+		t.Errorf("the journal has %d rows, %v; want it used and folded", rows, err)
+	}
+}
