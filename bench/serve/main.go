@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 )
 
 var (
@@ -25,6 +24,7 @@ var (
 	edits     = flag.Int("edits", 0, "approved edits in each campaign, of which about one in eight fits an article")
 	events    = flag.Bool("events", false, "call each decision's impression URL, and the click URL of one in 300")
 	seconds   = flag.Int("seconds", 10, "length of a round")
+	warm      = flag.Int("warm", 0, "seconds of load before each round, which fill the caches")
 	rounds    = flag.Int("rounds", 3, "rounds for each server, taken in turn")
 )
 
@@ -57,9 +57,9 @@ func run(ctx context.Context) (err error) {
 			return err
 		}
 		if *events { // half of the requests were events, whose cost now counts towards the decisions'
-			r.requests /= 2
+			r.requests, r.warmUpRequests = r.requests/2, r.warmUpRequests/2
 		}
-		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/r.requests)
+		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/(r.requests+r.warmUpRequests))
 		if ours = append(ours, r.perCPUSecond()); *python == "" {
 			continue
 		}
@@ -103,7 +103,7 @@ wrk.headers["Content-Type"] = "application/json"
 wrk.headers["Authorization"] = "Bearer ` + key + `"
 local requests, at = {}, 0
 function init()
-  math.randomseed(` + strconv.FormatInt(time.Now().Unix(), 10) + `)
+  math.randomseed(os.time())
   for i = 1, 200000 do
     requests[i] = wrk.format(nil, nil, nil, string.format(
       '{"campaign":"c%d","article":{"url":"` + articlePrefix + `%d"},"user":{"id":"u%d","segment":"s%d","features":` + features + `}}',

@@ -17,9 +17,9 @@ import (
 
 // A result is one server's round under wrk.
 type result struct {
-	start, p99           time.Duration
-	requests, cpuSeconds float64
-	peakMB               float64
+	start, p99             time.Duration
+	requests, cpuSeconds   float64
+	peakMB, warmUpRequests float64
 }
 
 func (r result) perCPUSecond() float64 { return r.requests / r.cpuSeconds }
@@ -51,8 +51,19 @@ func measure(ctx context.Context, url, script, program string, args ...string) (
 	}
 	r.start = time.Since(started)
 
+	load := func(seconds int) ([]byte, error) {
+		return exec.CommandContext(ctx, "wrk", "-t1", "-c64", "-d"+strconv.Itoa(seconds)+"s", "--latency", "-s", scriptPath, url).Output()
+	}
+	if *warm > 0 {
+		report, err := load(*warm)
+		figures := wrkFigures.FindSubmatch(report)
+		if err != nil || figures == nil {
+			return r, errors.Join(errors.New("warming up failed"), err)
+		}
+		r.warmUpRequests = number(string(figures[2]))
+	}
 	before, _, beforeErr := usage(server.Process.Pid)
-	report, wrkErr := exec.CommandContext(ctx, "wrk", "-t1", "-c64", "-d"+strconv.Itoa(*seconds)+"s", "--latency", "-s", scriptPath, url).Output()
+	report, wrkErr := load(*seconds)
 	after, peakMB, afterErr := usage(server.Process.Pid)
 	if err := cmp.Or(beforeErr, wrkErr, afterErr); err != nil {
 		return r, err
@@ -90,7 +101,7 @@ func usage(pid int) (cpuSeconds, peakMB float64, err error) {
 	}
 	const ticksPerSecond = 100
 	fields := strings.Fields(string(stat))
-	return (number(fields[13]) + number(fields[14])) / ticksPerSecond, number(string(peakMemory.FindSubmatch(status)[1])) / 1000, nil
+	return (number(fields[13]) + number(fields[14])) / ticksPerSecond, number(string(peakMemory.FindSubmatch(status)[1])) * 1024 / 1e6, nil
 }
 
 func number(digits string) float64 {

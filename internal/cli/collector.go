@@ -9,8 +9,8 @@ import (
 
 // The garbage that a server lets pile up between collections: this much, or this share of the live heap if that is more.
 const (
-	garbageBytes   = 32 << 20
-	garbagePercent = 25
+	garbageBytes   = 26 << 20
+	garbagePercent = 22
 )
 
 // paceCollector keeps a small heap from being collected all the time, and a large one from doubling.

@@ -131,6 +131,17 @@ func (b *beliefs) overall(m int) evidence {
 	return e
 }
 
+// standIn returns the first topic of which as little is known as of a place's own, so that all such topics share their slates.
+func (b *beliefs) standIn(place ad.Place) ad.Topic {
+	blank := func(topic ad.Topic) bool { return b.ratios[topic] == nil && !b.pool.slanted[topic] }
+	for topic := ad.Topic(1); topic < place.Topic && blank(place.Topic); topic++ {
+		if blank(topic) {
+			return topic
+		}
+	}
+	return place.Topic
+}
+
 func (p *Pool) ratios(topic ad.Topic) []float64 {
 	ratios := make([]float64, len(p.members))
 	for i := range p.members {

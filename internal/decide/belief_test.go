@@ -74,6 +74,16 @@ func TestAnUnluckyStartIsNotForEver(t *testing.T) {
 	}
 }
 
+func TestTopicsShareASlateUntilTheyHaveCounts(t *testing.T) {
+	s := withCounts(snapshotOf(t, campaignOf(unrelated[:2]...), 0.01), 0.01, ad.Count{Place: ad.Place{Topic: 2}, Candidate: 1, Impressions: 1000, Clicks: 30})
+	on := func(topic ad.Topic) Choice {
+		return s.Decide(&Request{Article: &ad.Article{State: ad.Read}, Place: ad.Place{Topic: topic}})
+	}
+	if on(1).SlateID != on(5).SlateID || on(2).SlateID == on(5).SlateID || on(5).Place.Topic != 5 {
+		t.Errorf("topics 1, 2 and 5 have slates %d, %d and %d, and 5 counts under %d", on(1).SlateID, on(2).SlateID, on(5).SlateID, on(5).Place.Topic)
+	}
+}
+
 func TestANewSegmentStartsFromTheOthers(t *testing.T) {
 	var counts []ad.Count
 	for _, segment := range []string{"a", "b", "c", "d"} {

@@ -48,8 +48,9 @@ type Pool struct {
 	members []member // the anchors in the campaign's order, then the approved edits, oldest first
 	anchors int
 	pending []member
-	index   map[int32]int // from a candidate's number to its place in members
-	centre  float64       // mean log ratio of the members; only their differences count
+	index   map[int32]int          // from a candidate's number to its place in members
+	slanted [ad.MaxTopics + 1]bool // the topics on which the click model expects other ratios
+	centre  float64                // mean log ratio of the members; only their differences count
 }
 
 type member struct {
@@ -108,6 +109,9 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 	p.markDuplicates()
 	for i := range p.members {
 		p.centre += p.members[i].logRatio(0) / float64(len(p.members))
+		for topic := range p.slanted {
+			p.slanted[topic] = p.slanted[topic] || p.members[i].logRatio(ad.Topic(topic)) != p.members[i].logRatio(0)
+		}
 	}
 	return p, nil
 }

@@ -130,6 +130,7 @@ func (s *Snapshot) Decide(r *Request) Choice {
 	key := context{place: r.Place, edits: s.fitting(r.Article), features: s.relevant(r.User.Features)}
 	if r.Article != nil {
 		c.Article = r.Article.ID
+		key.place.Topic = s.beliefs.standIn(r.Place)
 		key.defaultOnly = r.Article.State == ad.Unread && *s.Campaign.Generate > 0
 	}
 	c.context, c.slate = key, s.slate(key)

@@ -93,6 +93,9 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 	err = s.read(ctx, func(q *session) {
 		r.Campaign = q.campaign(id)
 		r.Candidates = q.candidates(`campaign_id = $1 AND `+inPlay, id)
+		if q.err == nil { // a server keeps these, so they get no room to grow
+			r.Campaign.Anchors, r.Candidates = slices.Clone(r.Campaign.Anchors), slices.Clone(r.Candidates)
+		}
 		var c ad.Count
 		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
 			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -74,6 +75,7 @@ func (s *Store) lead(g *commitGroup) {
 // seal closes a group to newcomers. Busy callers come straight back, so it gives them a moment:
 // a flush shared by twice as many costs each of them half. A lone caller never waits.
 func (c *commitQueue) seal(g *commitGroup) {
+	runtime.Gosched() // on one core, no other caller would ever get to join
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(g.batches) < c.expected {
