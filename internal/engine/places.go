@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -21,15 +20,15 @@ const (
 // learn from, so only one that has shown real traffic gets counts of its own.
 type places struct {
 	mu       sync.RWMutex
-	segments map[string]bool
+	segments map[string]string // each to itself, so that slates share one copy
 	articles map[ad.ArticleID]bool
 	watched  map[ad.ArticleID]int32
 }
 
 func (p *places) reset(counts decide.Counts) {
-	segments, articles := map[string]bool{"": true}, map[ad.ArticleID]bool{0: true}
+	segments, articles := map[string]string{"": ""}, map[ad.ArticleID]bool{0: true}
 	for place := range counts.Places {
-		segments[place.Segment], articles[place.Article] = true, true
+		segments[place.Segment], articles[place.Article] = place.Segment, true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -38,7 +37,9 @@ func (p *places) reset(counts decide.Counts) {
 
 func (p *places) of(segment string, article *ad.Article, trusted bool) (place ad.Place) {
 	p.mu.RLock()
-	known, room := p.segments[segment], len(p.segments) <= anonymousSegments || trusted && len(p.segments) <= maxSegments
+	var known bool
+	place.Segment, known = p.segments[segment]
+	room := len(p.segments) <= anonymousSegments || trusted && len(p.segments) <= maxSegments
 	if article != nil {
 		if place.Topic = article.Topic; p.articles[article.ID] {
 			place.Article = article.ID
@@ -47,11 +48,8 @@ func (p *places) of(segment string, article *ad.Article, trusted bool) (place ad
 	p.mu.RUnlock()
 	if !known && room {
 		p.mu.Lock()
-		p.segments[strings.Clone(segment)] = true
+		p.segments[segment], place.Segment = segment, segment
 		p.mu.Unlock()
-	}
-	if known || room {
-		place.Segment = segment
 	}
 	return place
 }

@@ -83,6 +83,10 @@ func (q *session) campaigns(where string, args ...any) []*ad.Campaign {
 	for range q.query(`SELECT settings FROM campaigns WHERE settings IS NOT NULL AND `+where+` ORDER BY id`, args...).each(&settings) {
 		c := new(ad.Campaign)
 		q.fail(json.Unmarshal(settings, c))
+		for i := range c.Anchors {
+			a := &c.Anchors[i]
+			intern(&a.ID, &a.Text, &a.CTA, &a.ImageURL, &a.Layout)
+		}
 		campaigns = append(campaigns, c)
 	}
 	return campaigns
@@ -100,6 +104,7 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
 			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
 			if _, inService := slices.BinarySearchFunc(r.Candidates, c.Candidate, func(c ad.Candidate, number int32) int { return int(c.Number - number) }); inService {
+				intern(&c.Place.Segment)
 				r.Counts = append(r.Counts, c)
 			}
 		}

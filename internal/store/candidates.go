@@ -35,6 +35,7 @@ func (q *session) someCandidates(clauses string, args ...any) []ad.Candidate {
 			origin.Sketch, _ = vec.SketchFromBytes(sketch)
 			c.Origin = new(origin)
 		}
+		intern(&c.CampaignID, &c.AnchorID, &c.Text, &c.CTA, &c.ImageURL, &c.Layout, (*string)(&c.Status))
 		found = append(found, c)
 	}
 	return found

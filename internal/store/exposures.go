@@ -40,11 +40,10 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 		q.query(`SELECT coalesce(sum(impressions), 0), coalesce(sum(clicks), 0) FROM totals`).first(&total.Impressions, &total.Clicks)
 		index.add(q.candidates(`status <> 'blocked' OR reason NOT LIKE '` + ad.BlockedDraft + `%'`))
 	})
-	interned := map[string]string{}
 	for event, rows := range [...]int64{ad.Impression: total.Impressions - total.Clicks, ad.Click: total.Clicks} {
 		// An id ends in random bits, so a bound on its last two bytes is a fair sample.
 		kept := min(math.Ceil(float64(limit)/float64(rows)*(1<<16)), 1<<16)
-		sample := exposureSample{ad.EventType(event), uint16(kept - 1), (1 << 16) / kept, firstID(before), index, interned}
+		sample := exposureSample{ad.EventType(event), uint16(kept - 1), (1 << 16) / kept, firstID(before), index}
 		for after := []byte{0}; err == nil && rows > 0 && after != nil; {
 			err = s.read(ctx, func(q *session) { exposures, after = sample.page(q, exposures, after) })
 		}
@@ -53,12 +52,11 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 }
 
 type exposureSample struct {
-	event    ad.EventType
-	bound    uint16
-	weight   float64
-	before   []byte
-	index    candidateIndex
-	interned map[string]string
+	event  ad.EventType
+	bound  uint16
+	weight float64
+	before []byte
+	index  candidateIndex
 }
 
 // page appends the rows after an id, and returns the id to go on from, or nil at the end.
@@ -76,7 +74,7 @@ func (x *exposureSample) page(q *session, exposures []ad.Exposure, after []byte)
 		each(&id, &campaign, &candidate, &e.Propensity, &e.Segment, &e.Features, &place) {
 		rows++
 		e.ID, e.Topic = ad.RequestID(id), ad.Topic(place&topicBits)
-		e.Segment, e.Features = x.intern(e.Segment), x.intern(e.Features)
+		intern(&e.Segment, &e.Features)
 		if e.Candidate = x.index[campaign][int32(candidate)]; e.Candidate != nil { // else it was imported since the scan began
 			exposures = append(exposures, e)
 		}
@@ -85,12 +83,4 @@ func (x *exposureSample) page(q *session, exposures []ad.Exposure, after []byte)
 		return exposures, nil
 	}
 	return exposures, bytes.Clone(id)
-}
-
-func (x *exposureSample) intern(s string) string {
-	if known, ok := x.interned[s]; ok {
-		return known
-	}
-	x.interned[s] = s
-	return s
 }

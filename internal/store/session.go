@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"unique"
 )
 
 // A session runs the statements of one transaction. It keeps the first error and
@@ -169,6 +170,13 @@ func (w *writer) close() error {
 		errs = append(errs, prepared.Close())
 	}
 	return errors.Join(append(errs, w.conn.Close())...)
+}
+
+// intern makes equal texts share their bytes. A server keeps many, and the garbage collector visits each copy.
+func intern(texts ...*string) {
+	for _, text := range texts {
+		*text = unique.Make(*text).Value()
+	}
 }
 
 // orNull stores empty text or bytes as NULL.
