@@ -142,6 +142,7 @@ func (a *app) prepareReplay(ctx context.Context, path string, f replayFlags) (re
 	if decisions := replay.Decisions(); decisions > maxReplayDecisions {
 		return replay, result, ad.Errorf(ad.TooLarge, "%s: these tests have %.3g impressions, and a replay plays at most %.3g; lower --traffic", path, decisions, maxReplayDecisions)
 	}
+	training.Tests = slices.DeleteFunc(training.Tests, func(t sim.Test) bool { return len(t.Arms) < 2 })
 	replay.Clicks, err = training.Train(a.seed)
 	return replay, replayResult{Tests: len(tests), Traffic: f.traffic, TrainingTests: len(training.Tests), TrainingPairs: len(training.Pairs)}, err
 }

@@ -69,12 +69,10 @@ func (t Training) Train(seed uint64) (*model.Clicks, error) {
 	var rows []model.ClickRow
 	for i, test := range t.Tests {
 		for j, arm := range test.Arms {
-			if len(test.Arms) > 1 {
-				rows = append(rows, model.ClickRow{
-					Group: test.ID + "/" + strconv.Itoa(i), Impressions: float64(arm.Impressions), Clicks: float64(arm.Clicks),
-					Creative: &model.ClickCreative{ID: strconv.Itoa(j), Creative: plainCard(arm.Headline)},
-				})
-			}
+			rows = append(rows, model.ClickRow{
+				Group: test.ID + "/" + strconv.Itoa(i), Impressions: float64(arm.Impressions), Clicks: float64(arm.Clicks),
+				Creative: &model.ClickCreative{ID: strconv.Itoa(j), Creative: plainCard(arm.Headline)},
+			})
 		}
 	}
 	if len(rows)+len(t.Pairs) == 0 {
