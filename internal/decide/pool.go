@@ -125,7 +125,7 @@ func (p *Pool) add(c *ad.Candidate, models *Models) *member {
 	p.members = append(p.members, member{
 		Candidate: c,
 		sketch:    vec.NewSketch(text.Embed("", c.Text)),
-		prior:     models.Clicks.Prior(model.ClickCreative{ID: c.ID, Creative: c.Creative, Generated: c.Parent != 0}),
+		prior:     models.Clicks.Prior(model.ClickCreativeOf(c)),
 		quality:   models.Quality.Predict(input),
 	})
 	return &p.members[len(p.members)-1]

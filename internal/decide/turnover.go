@@ -84,7 +84,7 @@ func (s *Snapshot) AnchorsToEdit(article *ad.Article, editable func(ad.Anchor) b
 
 // Promise returns wp·P̂ + wc·Ĉ of a draft on an article, going by its wording and by how its anchor does.
 func (s *Snapshot) Promise(draft *ad.Candidate, quality float64, article *ad.Article) float64 {
-	prior := s.clicks.Prior(model.ClickCreative{ID: draft.ID, Creative: draft.Creative, Generated: true})
+	prior := s.clicks.Prior(model.ClickCreativeOf(draft))
 	rate := math.Exp(prior.LogRatio(article.Topic)-s.centre) * s.beliefs.overall(s.index[draft.Parent]).mean()
 	return s.weights.Performance*rate + s.weights.Quality*quality
 }

@@ -36,7 +36,7 @@ func judgeHoldout(totals []ad.Total) HoldoutResult {
 	var rankedClicks, holdoutClicks float64
 	var current stratum
 	for i, t := range totals { // they come campaign by campaign
-		switch t.Reason { //nolint:exhaustive // the others were not drawn at random
+		switch t.Reason { // the others were not drawn at random
 		case ad.Ranked:
 			current.ranked = t.Tally
 		case ad.Holdout:

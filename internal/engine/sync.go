@@ -88,12 +88,7 @@ func (e *Engine) loadModels(ctx context.Context) error {
 	return nil
 }
 
-// A ModelSource has the live version of each loop's model.
-type ModelSource interface {
-	LiveModel(context.Context, ad.Loop) (ad.Model, error)
-}
-
-func loadModel[M any](ctx context.Context, from ModelSource, loop ad.Loop, parse func(ad.Model) (*M, error), into **M, version *int) error {
+func loadModel[M any](ctx context.Context, from learn.Store, loop ad.Loop, parse func(ad.Model) (*M, error), into **M, version *int) error {
 	live, err := from.LiveModel(ctx, loop)
 	if err == nil {
 		*version = live.Version

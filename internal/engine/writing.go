@@ -136,9 +136,11 @@ func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *
 	var changed []ad.Candidate
 	for i := range record.Candidates {
 		c := &record.Candidates[i]
-		parent := slices.IndexFunc(record.Candidates, func(p ad.Candidate) bool { return p.Number == c.Parent })
+		if c.Origin == nil {
+			continue
+		}
 		anchor, ok := record.Campaign.Anchor(c.AnchorID)
-		if c.Origin == nil || parent < 0 || !ok {
+		if !ok || !slices.ContainsFunc(record.Candidates, func(p ad.Candidate) bool { return p.Number == c.Parent }) {
 			continue
 		}
 		ruling := gate.Judge(creative.Draft{Anchor: anchor, Creative: c.Creative}, c.Origin.Title)

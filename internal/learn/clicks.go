@@ -119,7 +119,7 @@ func clickRows(log []ad.Exposure, weigh weighting) []model.ClickRow {
 		i, ok := cells[key]
 		if !ok {
 			if creatives[e.Candidate] == nil {
-				creatives[e.Candidate] = &model.ClickCreative{ID: e.Candidate.ID, Creative: e.Candidate.Creative, Generated: e.Candidate.Parent != 0}
+				creatives[e.Candidate] = new(model.ClickCreativeOf(e.Candidate))
 			}
 			if features[key.context] == nil {
 				features[key.context] = featureList(e)

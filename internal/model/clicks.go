@@ -15,6 +15,11 @@ type ClickCreative struct {
 	Generated bool
 }
 
+// ClickCreativeOf returns a candidate as the click model sees it, the same in training and in serving.
+func ClickCreativeOf(c *ad.Candidate) ClickCreative {
+	return ClickCreative{ID: c.ID, Creative: c.Creative, Generated: c.Parent != 0}
+}
+
 // A ClickRow counts what one creative got in one context. Weighted counts should be scaled so that
 // the weights add up to the sum of their squares; they then claim no more evidence than they have.
 type ClickRow struct {

@@ -158,7 +158,7 @@ func (p *play) directly(ctx context.Context, clicks *model.Clicks, siteRate floa
 // overHTTP gives the server the click model's opinion as each anchor's prior, and pauses the campaign afterwards.
 func (p *play) overHTTP(ctx context.Context, server *Client, clicks *model.Clicks) error {
 	for i, c := range p.campaign.AnchorCandidates() {
-		if prior := clicks.Prior(model.ClickCreative{ID: c.ID, Creative: c.Creative}); clicks != nil {
+		if prior := clicks.Prior(model.ClickCreativeOf(&c)); clicks != nil {
 			p.campaign.Anchors[i].Prior = min(max(math.Exp(prior.LogRatio(0)), 0.01), 100)
 		}
 	}

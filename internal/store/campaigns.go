@@ -37,7 +37,7 @@ func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 	}
 	for _, old := range stored {
 		if !kept[old.Number] && !kept[old.Parent] {
-			q.withdraw(&old, ad.Retired, anchorGone)
+			q.setStatus(&old, ad.Retired, anchorGone)
 		}
 	}
 	q.changed(ad.CampaignChanged, c.ID)

@@ -12,8 +12,11 @@ import (
 // blockedKept is how many of a campaign's blocked drafts are kept for people to look at.
 const blockedKept = 200
 
+// blockedDraft picks the candidates that the gate blocked when they were written.
+const blockedDraft = `(status = 'blocked' AND reason LIKE '` + ad.BlockedDraft + `%')`
+
 // inPlay picks the candidates that the gate judges again on each change: all but its blocked drafts and those that are gone for good.
-const inPlay = `(status IN ('pending', 'approved') OR status = 'blocked' AND reason NOT LIKE '` + ad.BlockedDraft + `%')`
+const inPlay = `(status IN ('pending', 'approved', 'blocked') AND NOT ` + blockedDraft + `)`
 
 // candidates returns the rows that meet a condition, oldest first within each campaign.
 func (q *session) candidates(where string, args ...any) []ad.Candidate {
@@ -75,7 +78,7 @@ func (s *Store) FinishWriting(ctx context.Context, job ad.Job, edits []ad.Candid
 			}
 		}
 		// A draft that was blocked when written has never been served, so the log does not name it.
-		const neverServed = `campaign_id = $1 AND status = 'blocked' AND reason LIKE '` + ad.BlockedDraft + `%'`
+		const neverServed = `campaign_id = $1 AND ` + blockedDraft
 		q.exec(`DELETE FROM candidates WHERE `+neverServed+` AND number NOT IN
 			(SELECT number FROM candidates WHERE `+neverServed+` ORDER BY number DESC LIMIT $2)`, job.CampaignID, blockedKept)
 		q.changed(ad.CampaignChanged, job.CampaignID)
@@ -90,13 +93,13 @@ func (s *Store) SetStatuses(ctx context.Context, candidates []ad.Candidate) erro
 	}
 	return s.write(ctx, func(q *session) {
 		for _, c := range candidates {
-			q.withdraw(&c, c.Status, c.Reason)
+			q.setStatus(&c, c.Status, c.Reason)
 		}
 		q.changed(ad.CampaignChanged, candidates[0].CampaignID)
 	})
 }
 
-func (q *session) withdraw(c *ad.Candidate, status ad.Status, reason string) {
+func (q *session) setStatus(c *ad.Candidate, status ad.Status, reason string) {
 	q.exec(`UPDATE candidates SET status = $3, reason = $4
 		WHERE campaign_id = $1 AND number = $2 AND `+inPlay+` AND reviewed = $5`,
 		c.CampaignID, c.Number, string(status), reason, c.Reviewed)

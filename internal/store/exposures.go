@@ -38,7 +38,7 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 	index := candidateIndex{}
 	err = s.read(ctx, func(q *session) {
 		q.query(`SELECT coalesce(sum(impressions), 0), coalesce(sum(clicks), 0) FROM totals`).first(&total.Impressions, &total.Clicks)
-		index.add(q.candidates(`status <> 'blocked' OR reason NOT LIKE '` + ad.BlockedDraft + `%'`))
+		index.add(q.candidates(`NOT ` + blockedDraft))
 	})
 	for event, rows := range [...]int64{ad.Impression: total.Impressions - total.Clicks, ad.Click: total.Clicks} {
 		// An id ends in random bits, so a bound on its last two bytes is a fair sample.

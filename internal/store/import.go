@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"hash/fnv"
 	"iter"
 	"time"
 
@@ -193,7 +192,7 @@ func (im *Importer) candidate(row *ad.LogRow) int32 {
 	if known == nil {
 		known = map[importedAd]int32{}
 		im.campaigns[row.CampaignID] = known
-		for _, c := range im.q.candidates(`campaign_id = $1 AND (status <> 'blocked' OR reason NOT LIKE '`+ad.BlockedDraft+`%')`, row.CampaignID) {
+		for _, c := range im.q.candidates(`campaign_id = $1 AND NOT `+blockedDraft, row.CampaignID) {
 			remember(known, &c)
 		}
 	}
@@ -224,8 +223,5 @@ func remember(known map[importedAd]int32, c *ad.Candidate) {
 
 // importedSlateID names a row's policy version and candidates by a negative id, which no served slate has.
 func importedSlateID(row *ad.LogRow) int64 {
-	h := fnv.New64a()
-	h.Write([]byte(row.Policy + "\x00"))
-	h.Write(row.Candidates)
-	return int64(h.Sum64() | 1<<63)
+	return int64(hashLineup(row.Policy, row.Candidates) | 1<<63)
 }

@@ -26,12 +26,16 @@ const (
 
 var errDamagedSlate = errors.New("a slate in the log is damaged")
 
-// addSlate stores a slate, and its lineup under a hash of that.
-func (q *session) addSlate(id int64, policyVersion string, lineup, odds []byte) {
+func hashLineup(policyVersion string, lineup []byte) uint64 {
 	h := fnv.New64a()
 	h.Write([]byte(policyVersion + "\x00"))
 	h.Write(lineup)
-	lineupID := int64(h.Sum64())
+	return h.Sum64()
+}
+
+// addSlate stores a slate, and its lineup under a hash of that.
+func (q *session) addSlate(id int64, policyVersion string, lineup, odds []byte) {
+	lineupID := int64(hashLineup(policyVersion, lineup))
 	q.exec(`INSERT INTO lineups VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, lineupID, policyVersion, orNull(lineup))
 	q.exec(`INSERT INTO slates VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, lineupID, orNull(odds))
 }
