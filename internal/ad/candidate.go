@@ -47,6 +47,13 @@ type Origin struct {
 	QualityVersion int // of the model that judged it; set only until it is stored
 }
 
+// A Trace is how the prompt program came to a draft.
+type Trace struct {
+	Angle string   `json:"angle"`
+	Avoid []string `json:"avoid"`           // the strategist's, besides the campaign's
+	Draft string   `json:"draft,omitempty"` // the text before the critic changed it
+}
+
 // CandidateID names a creative within a campaign. It depends on nothing else, so a candidate keeps
 // its counts and its rejection when anchors are renamed or reordered. twin tells equal anchors apart.
 func CandidateID(campaignID string, c Creative, twin int) string {
@@ -87,4 +94,12 @@ func (c *Candidate) Review(approved bool) error {
 		c.Status, c.Reason, c.Reviewed = Approved, "", true
 	}
 	return nil
+}
+
+// A Question is a pending candidate with what a reviewer needs to judge it.
+type Question struct {
+	Candidate
+	Brand    string
+	Anchor   Creative
+	Priority float64 // how much the answer is worth
 }

@@ -25,6 +25,7 @@ func (b Brief) Rules() Rules { return Rules{Brand: b.Brand, Brief: b.Brief, Avoi
 type Draft struct {
 	Anchor ad.Anchor
 	ad.Creative
+	Trace *ad.Trace // nil unless a language model wrote it
 }
 
 // A Writer edits anchors to fit an article.

@@ -67,6 +67,9 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 	return r
 }
 
+// Admit is Judge for a draft that has just been written, when its article is at hand.
+func (g Gate) Admit(d Draft, article ad.Page) Ruling { return g.Judge(d, article.Title) }
+
 // Safe reports whether a phrase may go into an ad. It suits Brief.Safe.
 func (g Gate) Safe(phrase string) bool {
 	return g.canScreen() && !g.verdict(phrase).Blocked && !g.touchy(phrase, "")

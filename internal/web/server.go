@@ -28,6 +28,7 @@ type Config struct {
 	PublicURL      string         // without a final slash; if empty, the address that each request came to
 	TrustedProxies []netip.Prefix // whose X-Forwarded-For and X-Forwarded-Proto are believed
 	RateLimit      float64        // decisions a second for each client without a key; 0 is no limit
+	Slack          http.Handler   // takes Slack's signed requests; nil if there are none
 	Version        string
 	Log            *slog.Logger
 }
@@ -63,6 +64,9 @@ func New(c Config) *Server {
 	s.routeCandidates()
 	s.routeReports()
 	s.routeHealth()
+	if c.Slack != nil {
+		s.mux.Handle("POST /slack/interactions", c.Slack)
+	}
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
 }
