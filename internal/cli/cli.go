@@ -70,7 +70,8 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().Uint64Var(&a.seed, "seed", 1, "seed of the random numbers")
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
 	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
-		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.replayCommand())
+		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.replayCommand(),
+		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand())
 	return root
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ type serveFlags struct {
 	reviewsPerDay   int
 	rateLimit       float64
 	trustedProxies  []string
+	slack           slackFlags
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -48,6 +50,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&f.reviewsPerDay, "reviews-per-day", engine.DefaultReviewsPerDay, "the most candidates sent to review in any 24 hours")
 	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "decisions a second for each client address without a key; 0 is no limit")
 	flags.StringSliceVar(&f.trustedProxies, "trusted-proxies", []string{"127.0.0.0/8", "::1"}, "`addresses` or ranges whose X-Forwarded-For and X-Forwarded-Proto are believed")
+	f.slack.register(flags)
 	return withDB(command)
 }
 
@@ -84,7 +87,7 @@ func listen(ctx context.Context, addr string) (net.Listener, error) {
 
 func (a *app) serve(ctx context.Context, f serveFlags) error {
 	config, err := f.webConfig()
-	if err != nil {
+	if err = cmp.Or(err, f.slack.check()); err != nil {
 		return err
 	}
 	listener, err := listen(ctx, f.addr)
@@ -110,7 +113,13 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	})
 }
 
-func (a *app) newServer(ctx context.Context, config web.Config, f serveFlags) (server *web.Server, err error) {
+// A server is the API with the work that goes on behind it.
+type server struct {
+	*web.Server
+	background []func(context.Context)
+}
+
+func (a *app) newServer(ctx context.Context, config web.Config, f serveFlags) (s *server, err error) {
 	if config.SigningKey, err = config.Store.StartServing(ctx, f.rewardWindow); err != nil {
 		return nil, err
 	}
@@ -121,14 +130,21 @@ func (a *app) newServer(ctx context.Context, config web.Config, f serveFlags) (s
 	if err != nil {
 		return nil, err
 	}
-	return web.New(config), nil
+	s = &server{background: []func(context.Context){config.Engine.Run}}
+	if review := f.slack.connect(&config); review != nil {
+		s.background = append(s.background, review)
+	}
+	s.Server = web.New(config)
+	return s, nil
 }
 
 // runServer serves until the context ends. The engine outlives the last request.
-func runServer(ctx context.Context, server *web.Server, listener net.Listener) error {
+func runServer(ctx context.Context, server *server, listener net.Listener) error {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	running.Go(func() { server.Engine.Run(background) })
+	for _, work := range server.background {
+		running.Go(func() { work(background) })
+	}
 	err := server.Serve(ctx, listener)
 	stop()
 	running.Wait()

@@ -29,6 +29,7 @@ type Config struct {
 	TrustedProxies []netip.Prefix // whose X-Forwarded-For and X-Forwarded-Proto are believed
 	RateLimit      float64        // decisions a second for each client without a key; 0 is no limit
 	Slack          http.Handler   // takes Slack's signed requests; nil if there are none
+	SlackProblem   func() string  // why reviews do not reach Slack, or ""; nil if they are not sent
 	Version        string
 	Log            *slog.Logger
 }
