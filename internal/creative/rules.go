@@ -55,6 +55,9 @@ func (r Rules) Check(d Draft) error {
 	return cmp.Or(r.avoided(e.draft, e.anchor), e.checkLinks(), e.checkFigures(), e.checkClaims(), e.checkSize(), e.checkKept())
 }
 
+// Admit is Check for a draft that has just been written, when its article is at hand.
+func (r Rules) Admit(d Draft, _ ad.Page) error { return r.Check(d) }
+
 // avoided names the first entry of the avoid-list that the draft has and the anchor lacks.
 func (r Rules) avoided(draft, anchor wording) error {
 	var room [16]uint32
