@@ -70,7 +70,7 @@ type script struct {
 func New(t testing.TB) *Server {
 	s := &Server{script: script{
 		chat:  func(Request) Reply { return Reply{Content: "{}"} },
-		embed: func(input string) []float32 { return text.Embed("", input) },
+		embed: builtIn,
 	}}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", s.handle(script.completion))
@@ -79,6 +79,12 @@ func New(t testing.TB) *Server {
 	t.Cleanup(server.Close)
 	s.URL = server.URL + "/v1"
 	return s
+}
+
+func builtIn(input string) []float32 {
+	vector := text.Embed("", input)
+	vector[0] += 1e-6 // a real model gives a direction even to a text without words
+	return vector
 }
 
 // OnChat sets the model. Calls to it may overlap, and one that blocks must return before the test's cleanup.
