@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -75,11 +76,32 @@ func unfounded(kind, what string) error {
 	return fmt.Errorf("adds a %s that the anchor and brief lack: %q", kind, what)
 }
 
+// checkClaims gives a draft that seems to make a claim a second reading, without its idioms.
 func (e *edit) checkClaims() error {
+	if e.findClaim() == nil {
+		return nil
+	}
+	literal := *e
+	literal.draft = read(nil, idioms.ReplaceAllString(e.draft.text, "it"))
+	return literal.findClaim()
+}
+
+// idioms matches the phrases, such as "personal best", in which a word of a claim makes none.
+var idioms = func() *regexp.Regexp {
+	var all []string
+	for kind, list := range text.Lists(claimsFile) {
+		if kind == "idiom" {
+			all = append(all, strings.NewReplacer(", ", "|", " ", "[ -]").Replace(list))
+		}
+	}
+	return regexp.MustCompile(`(?i)\b(` + strings.Join(all, "|") + `)s?\b`)
+}()
+
+func (e *edit) findClaim() error {
 	for c := range e.draft.claims {
 		var err error
 		switch {
-		case c.kind == "condition":
+		case c.kind == "condition", c.kind == "idiom":
 		case c.kind == "unit":
 			err = e.checkUnit(c.stems[0])
 		case !e.granted(c.wording):

@@ -42,8 +42,17 @@ type Gate struct {
 // Judge applies the hard rules, the safety model and Ĉ, in that order.
 // A draft that one of them cannot judge is held.
 func (g Gate) Judge(d Draft, articleTitle string) Ruling {
-	if err := g.Rules.Check(d); err != nil {
-		return Ruling{Outcome: Block, Reason: err.Error()}
+	return g.rule(d, articleTitle, g.Rules.Check(d))
+}
+
+// Admit is Judge for a draft that has just been written, with Rules.Admit as the hard rules.
+func (g Gate) Admit(d Draft, article ad.Page) Ruling {
+	return g.rule(d, article.Title, g.Rules.Admit(d, article))
+}
+
+func (g Gate) rule(d Draft, articleTitle string, broken error) Ruling {
+	if broken != nil {
+		return Ruling{Outcome: Block, Reason: broken.Error()}
 	}
 	unsafe, doubt := g.screen(d)
 	if unsafe {
@@ -66,9 +75,6 @@ func (g Gate) Judge(d Draft, articleTitle string) Ruling {
 	}
 	return r
 }
-
-// Admit is Judge for a draft that has just been written, when its article is at hand.
-func (g Gate) Admit(d Draft, article ad.Page) Ruling { return g.Judge(d, article.Title) }
 
 // Safe reports whether a phrase may go into an ad. It suits Brief.Safe.
 func (g Gate) Safe(phrase string) bool {

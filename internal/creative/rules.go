@@ -55,8 +55,9 @@ func (r Rules) Check(d Draft) error {
 	return cmp.Or(r.avoided(e.draft, e.anchor), e.checkLinks(), e.checkFigures(), e.checkClaims(), e.checkSize(), e.checkKept())
 }
 
-// Admit is Check for a draft that has just been written, when its article is at hand.
-func (r Rules) Admit(d Draft, _ ad.Page) error { return r.Check(d) }
+// Admit is Check for a draft that has just been written, with the rules that keep out new names and
+// changes of meaning. Those need the article and may grow stricter, so stored candidates get Check alone.
+func (r Rules) Admit(d Draft, article ad.Page) error { return r.admit(d, readSource(article)) }
 
 // avoided names the first entry of the avoid-list that the draft has and the anchor lacks.
 func (r Rules) avoided(draft, anchor wording) error {
@@ -73,6 +74,7 @@ func (r Rules) avoided(draft, anchor wording) error {
 const (
 	fewWords    = 6
 	wordsInSlot = 4
+	smallWords  = 2 // beyond those, if enough of them are words such as "for" and "your"
 )
 
 // checkSize wants an edit that keeps at least half of the anchor's words, and of those that carry
@@ -86,7 +88,8 @@ func (e *edit) checkSize() error {
 		return errors.New("is the same as its anchor")
 	}
 	kept := shared(before, after)
-	if added, limit := len(after)-kept, max(fewWords, wordsInSlot*e.slots+max(2, len(before)/2)); added > limit {
+	added, limit := len(after)-kept, max(fewWords, wordsInSlot*e.slots+max(2, len(before)/2))
+	if added > limit && (added > limit+smallWords || len(text.Terms(e.draft.text))-shared(text.Terms(e.frame.text), e.draft.stems) >= limit) {
 		return fmt.Errorf("is not a small edit: it adds %d words, and may add %d", added, limit)
 	}
 	if kept < len(before) {

@@ -26,13 +26,13 @@ func (SlotWriter) CanEdit(a ad.Anchor) bool { return a.HasSlot() }
 const sparePhrases = 12
 
 // Write deals the phrases, best first, to the anchors in turn, and uses a phrase twice only when
-// they run out. Every draft passes the hard rules.
+// they run out. Every draft passes Rules.Admit.
 func (w SlotWriter) Write(ctx context.Context, b Brief, n int) ([]Draft, error) {
 	anchors := slices.DeleteFunc(slices.Clone(b.Anchors), func(a ad.Anchor) bool { return !w.CanEdit(a) })
 	if n <= 0 || len(anchors) == 0 || !text.IsEnglish(b.Article.Title+"\n"+b.Article.Text) {
 		return nil, nil
 	}
-	rules := b.Rules()
+	rules, article := b.Rules(), readSource(b.Article)
 	phrases := slices.DeleteFunc(text.KeyPhrases(b.Article.Title, b.Article.Text, n+sparePhrases), func(phrase string) bool {
 		return rules.avoided(read(nil, phrase), wording{}) != nil || b.Safe != nil && !b.Safe(phrase)
 	})
@@ -52,7 +52,7 @@ func (w SlotWriter) Write(ctx context.Context, b Brief, n int) ([]Draft, error) 
 				tried[p*len(anchors)+a] = true
 				d, ok := fill(anchors[a], phrase)
 				key := text.Normalise(d.Text)
-				if !ok || written[key] || rules.Check(d) != nil || b.Known != nil && b.Known(d.Text) {
+				if !ok || written[key] || b.Known != nil && b.Known(d.Text) || rules.admit(d, article) != nil {
 					continue
 				}
 				if drafts = append(drafts, d); len(drafts) == n {

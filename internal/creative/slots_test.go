@@ -33,7 +33,7 @@ func write(t *testing.T, b Brief, n int) (texts []string) {
 		t.Fatal(err)
 	}
 	for _, d := range drafts {
-		if err := b.Rules().Check(d); err != nil || slices.Contains(texts, d.Text) {
+		if err := b.Rules().Admit(d, b.Article); err != nil || slices.Contains(texts, d.Text) {
 			t.Errorf("%q is repeated or %v", d.Text, err)
 		}
 		texts = append(texts, d.Text)
