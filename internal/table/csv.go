@@ -19,6 +19,8 @@ type csvSource struct {
 	decimal     decimalMark
 	totalLine   int
 	labelIsData bool
+	sawData     bool // a row was not one of totals
+	isPart      bool // its end need not be the file's
 }
 
 func openCSV(text *window, wanted wishlist) (*csvSource, *header, error) {
@@ -37,8 +39,8 @@ func (s *csvSource) next() (int, error) {
 	for {
 		line, err := s.scan()
 		if err != nil {
-			if errors.Is(err, io.EOF) && s.totalLine > 0 {
-				err = faultf(s.totalLine, "the file ends with what looks like a row of totals; remove it, or move it up if it is data")
+			if errors.Is(err, io.EOF) && !s.isPart {
+				err = cmp.Or(s.totalsFault(), err)
 			}
 			return 0, err
 		}
@@ -64,7 +66,17 @@ func (s *csvSource) watchForTotals(line int) {
 		s.totalLine = cmp.Or(s.totalLine, line)
 	case s.totalLine > 0:
 		s.totalLine, s.labelIsData = 0, true
+	default:
+		s.sawData = true
 	}
+}
+
+// totalsFault is for the end of the file.
+func (s *csvSource) totalsFault() error {
+	if s.totalLine == 0 {
+		return nil
+	}
+	return faultf(s.totalLine, "the file ends with what looks like a row of totals; remove it, or move it up if it is data")
 }
 
 // looksLikeTotal reports whether the row is a label such as "Total", then numbers and no words.

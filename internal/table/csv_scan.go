@@ -32,6 +32,8 @@ type csvScanner struct {
 	row     []byte
 	cells   []span
 	escaped []int // the cells of this record that are not yet their own text
+
+	readOnly bool // leave those cells as they are
 }
 
 func (s *csvScanner) at(i int) []byte { return s.row[s.cells[i].start:s.cells[i].end] }
@@ -139,6 +141,9 @@ func (s *csvScanner) quotedRecord(rest []byte, lineEnd int) error {
 				return errShort
 			}
 		}
+	}
+	if s.readOnly {
+		s.escaped = s.escaped[:0]
 	}
 	for _, i := range s.escaped {
 		s.cells[i].end = s.cells[i].start + int32(s.unescape(s.at(i)))

@@ -75,6 +75,15 @@ func (f Field) Float() float64 {
 	return value
 }
 
+// Number is like Float for a column that may hold anything: it records no error.
+func (f Field) Number() (value float64, ok bool) {
+	if value, ok := f.stored(); ok {
+		return value, true
+	}
+	value, err := f.c.parseFloat(view(f.Bytes()))
+	return value, err == nil
+}
+
 // Int returns the cell as a whole number, which may be spelled 12.0.
 func (f Field) Int() int64 {
 	if value, ok := f.stored(); ok && isExactInteger(value) {

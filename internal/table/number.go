@@ -24,8 +24,6 @@ const (
 
 func (m decimalMark) other() decimalMark { return '.' + ',' - m }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
 func (c *column) parseFloat(text string) (float64, error) {
 	if value, ok := plainFloat(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
 		return value, nil
@@ -68,25 +66,9 @@ func shortDigits(text string) (value int64, ok bool) {
 
 // plainFloat reads a finite number as programs write it.
 func plainFloat(text string) (float64, bool) {
-	if len(text) > 16 {
-		return libraryFloat(text)
+	if value, ok := quickDecimal(text); ok {
+		return value, true
 	}
-	// Up to 15 digits and their power of ten are exact in a float64, so one division rounds correctly.
-	var digits int64
-	point := len(text) - 1
-	for i := range len(text) {
-		if digit := text[i] - '0'; digit <= 9 {
-			digits = digits*10 + int64(digit)
-		} else if text[i] == '.' && i < point && point == len(text)-1 {
-			point = i
-		} else {
-			return libraryFloat(text)
-		}
-	}
-	return float64(digits) / powersOfTen[len(text)-1-point], text != ""
-}
-
-func libraryFloat(text string) (float64, bool) {
 	// ParseFloat allocates its errors, and takes Go's 0x1p3.
 	if len(text) > 2 && (text[1]|0x20 == 'x' || text[2]|0x20 == 'x') || strings.IndexByte(text, ',') >= 0 {
 		return 0, false

@@ -30,6 +30,9 @@ type Reader struct {
 	renamed map[string]string // our names, by the match keys of the file's
 	strings stringCache
 
+	rationed bool // Next ends a part once the ration of rows is used up
+	ration   int
+
 	dateOrder dateOrder
 	// The source again, by its own type, for what only that format has. Two of the three are nil.
 	csv     *csvSource
@@ -104,7 +107,7 @@ func (r *Reader) Close() error {
 // Next moves to the next row that is not empty. It returns false at the end or after the first error.
 func (r *Reader) Next() bool {
 	r.onRow = false
-	if r.err != nil {
+	if r.err != nil || r.rationed && r.ration == 0 {
 		return false
 	}
 	line, err := r.source.next()
@@ -115,6 +118,7 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	r.line, r.onRow = line, true
+	r.ration--
 	return true
 }
 
