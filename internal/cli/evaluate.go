@@ -1,5 +1,58 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"math"
 
-func (a *app) evaluateCommand() *cobra.Command { return &cobra.Command{Use: "evaluate", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/ope"
+)
+
+type evaluateFlags struct {
+	tableFlags
+	lambda   float64
+	features []string // nil unless the flag is given
+	report   string
+}
+
+func (a *app) evaluateCommand() *cobra.Command {
+	var f evaluateFlags
+	command := &cobra.Command{
+		Use: "evaluate FILE", Short: "Estimate from a log what another policy would have earned", Args: arguments(1, 1),
+		Long: "Estimate from a log what another policy, the target, would have earned.\n\n" +
+			"FILE has the columns reward, propensity and target_propensity, or action and target_action in place of\n" +
+			"the last. It may have predicted_reward and target_predicted_reward. If it has action and other columns\n" +
+			"instead, a reward model is fitted to those.",
+		RunE: func(command *cobra.Command, args []string) error { return a.evaluate(command.Context(), args[0], f) },
+	}
+	f.register(command)
+	flags := command.Flags()
+	flags.Float64Var(&f.lambda, "lambda", ope.DefaultLambda, "the weight at which ips_clip clips and switch_dr switches, and the λ of dr_shrink")
+	flags.StringSliceVar(&f.features, "features", nil, "fit the reward model to these `columns`, all known before the decision; --features= fits none")
+	flags.StringVar(&f.report, "report", "", "write a page with charts to this HTML `file`")
+	return command
+}
+
+func (f *evaluateFlags) check() error {
+	switch {
+	case !(f.lambda > 0) || math.IsInf(f.lambda, 0):
+		return ad.Errorf(ad.Invalid, "--lambda must be a number above 0, not %g", f.lambda)
+	case f.report == "-":
+		return ad.Errorf(ad.Invalid, "--report needs the name of a file")
+	}
+	return nil
+}
+
+func (a *app) evaluate(ctx context.Context, path string, f evaluateFlags) error {
+	if err := cmp.Or(f.check(), a.checkOutput("--report", f.report, path)); err != nil {
+		return err
+	}
+	result, err := a.evaluateFile(ctx, path, f)
+	if err != nil {
+		return err
+	}
+	return a.showEvaluation(result, f.report)
+}
