@@ -1,7 +1,10 @@
-// Package bandit turns beliefs about arms into the probabilities with which to pull them.
+// Package bandit chooses among arms, learns from their rewards, and simulates how well that goes.
 //
-// Choosing takes two steps: a [Rule] gives every arm's probability, and [Draw] picks an arm from
-// that vector. The entry of the drawn arm is therefore its exact propensity.
+// A [Rule] serves a caller who holds the beliefs about the arms: it gives every arm's probability,
+// and [Draw] picks an arm from that vector. The entry of the drawn arm is therefore its exact propensity.
+//
+// A [Policy] keeps its own counts. [New] makes a built-in one, and a [Simulation] measures the
+// regret of any.
 package bandit
 
 import "math"
@@ -88,8 +91,10 @@ func meanScores(dst []float64, arms []Arm, scale float64) {
 	}
 }
 
+const tieTolerance = 1e-12
+
 // tied reports whether score equals mark but for rounding.
-func tied(score, mark float64) bool { return math.Abs(score-mark) <= 1e-12*math.Abs(mark) }
+func tied(score, mark float64) bool { return math.Abs(score-mark) <= tieTolerance*math.Abs(mark) }
 
 // leaders returns the greatest score and the number of scores tied with it.
 func leaders(scores []float64) (best, count float64) {

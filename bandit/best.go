@@ -10,8 +10,15 @@ import (
 // BestProbabilities fills dst[:len(arms)] with the probability, within 1e-5, that each arm has the
 // greatest scale × rate + Bonus when every rate is drawn from its posterior. Draws that a float64
 // cannot tell apart count as ties, which matters only for an Alpha below 0.01 or a Beta below 0.2.
+// It is many times faster when all bonuses are equal.
 func BestProbabilities(dst []float64, arms []Arm, scale float64) {
-	bestProbabilities(dst[:len(arms)], arms, scale, 1, &precise)
+	preciseBest(dst[:len(arms)], arms, scale, 1)
+}
+
+func preciseBest(dst []float64, arms []Arm, scale, spread float64) {
+	if !descend(dst, arms, scale, spread) {
+		bestProbabilities(dst, arms, scale, spread, &precise)
+	}
 }
 
 // A precision trades accuracy for speed.
@@ -55,15 +62,9 @@ func bestProbabilities(dst []float64, arms []Arm, scale, spread float64, p *prec
 		r := races.Get().(*race)
 		r.precision = p
 		low, high := r.enter(arms, finite(scale), spread)
-		r.run(low, high)
-		for i, c := range r.contender {
-			dst[i] = 0
-			if c >= 0 {
-				dst[i] = r.wins[c] / float64(r.contenders[c].copies)
-			}
-		}
+		decided := r.decide(dst, low, high)
 		races.Put(r)
-		if normalise(dst) {
+		if decided {
 			return
 		}
 	}
@@ -72,7 +73,7 @@ func bestProbabilities(dst []float64, arms []Arm, scale, spread float64, p *prec
 	greedy(dst)
 }
 
-// enter finds the contenders and returns the range of the winning draw. Draws are in units of the
+// enter sets the posteriors and returns the range of the winning draw. Draws are in units of the
 // rate, measured from the greatest bonus: that keeps the digits of very small rates.
 func (r *race) enter(arms []Arm, scale, spread float64) (low, high float64) {
 	top := -huge
@@ -81,7 +82,7 @@ func (r *race) enter(arms []Arm, scale, spread float64) (low, high float64) {
 			top = b
 		}
 	}
-	tail := r.tail + math.Ln2*float64(bits.Len(uint(len(arms))))
+	tail := r.tailAmong(len(arms))
 	r.arms = resize(r.arms, len(arms))
 	for i, a := range arms {
 		p := &r.arms[i]
@@ -89,24 +90,37 @@ func (r *race) enter(arms []Arm, scale, spread float64) (low, high float64) {
 			*p = r.arms[i-1]
 			continue
 		}
-		alpha, beta := a.shape()
-		if scale < 0 {
-			alpha, beta = beta, alpha
-		}
-		p.alpha, p.beta = narrowed(alpha, beta, spread)
+		p.method = exact
+		p.alpha, p.beta = a.sampled(scale, spread)
 		p.shift = (finite(a.Bonus) - top) / math.Abs(scale)
 		p.low, p.high = bounds(p.alpha, p.beta, tail)
 		p.low, p.high = p.low+p.shift, p.high+p.shift
 		low, high = max(low, p.low), max(high, p.high)
 	}
-	r.contenders, r.contender = r.contenders[:0], resize(r.contender, len(arms))
+	return low, high
+}
+
+// tailAmong returns the tail at which to cut each of n posteriors.
+func (p *precision) tailAmong(n int) float64 { return p.tail + math.Ln2*float64(bits.Len(uint(n))) }
+
+// decide fills dst with each posterior's wins, given the range of the winning draw. It reports false
+// if the posteriors are too narrow to integrate.
+func (r *race) decide(dst []float64, low, high float64) bool {
+	r.contenders, r.contender = r.contenders[:0], resize(r.contender, len(r.arms))
 	for i := range r.arms {
 		r.contender[i] = -1
 		if p := &r.arms[i]; p.high >= low {
 			r.contender[i] = r.admit(p)
 		}
 	}
-	return low, high
+	r.run(low, high)
+	for i, c := range r.contender {
+		dst[i] = 0
+		if c >= 0 {
+			dst[i] = r.wins[c] / float64(r.contenders[c].copies)
+		}
+	}
+	return normalise(dst)
 }
 
 // admit returns the index of the contender that stands for p.
@@ -141,7 +155,7 @@ func (r *race) run(low, high float64) {
 		return
 	}
 	// Starting just below low takes in a posterior that is a single point.
-	r.integrate(r.evaluate(0, math.Nextafter(low, -1)), r.evaluate(1, high), 2, 1)
+	r.integrate(r.evaluate(0, math.Nextafter(low, math.Inf(-1))), r.evaluate(1, high), 2, 1)
 }
 
 // evaluate returns the node at x, stored in the given slot of the stack.

@@ -229,7 +229,8 @@ func BenchmarkBestProbabilities(b *testing.B) {
 }
 
 func BenchmarkRules(b *testing.B) {
-	for _, rule := range []Rule{thompson{1}, thompson{0.4}, epsilonGreedy{0.1}, softmax{0.05}, ucb1{}} {
+	for _, spec := range []string{"thompson", "thompson:0.4", "epsilon-greedy", "softmax", "ucb1"} {
+		rule := mustParse(b, spec)
 		for _, n := range []int{4, 20, 40, 500} {
 			b.Run(fmt.Sprintf("%s/%d", rule, n), func(b *testing.B) {
 				benchmarkCampaigns(b, n, func(dst []float64, arms []Arm, scale float64) {
@@ -237,5 +238,62 @@ func BenchmarkRules(b *testing.B) {
 				})
 			})
 		}
+	}
+}
+
+// segment returns n arms with equal bonuses, as a report of displays and clicks gives them.
+func segment(rng *rand.Rand, n int) []Arm {
+	arms, kind := make([]Arm, n), rng.IntN(4)
+	level, prior, size := logUniform(rng, 1e-4, 0.95), logUniform(rng, 0.2, 5), logUniform(rng, 1, 1e7)
+	for i := range arms {
+		displays := size * logUniform(rng, 1, 3)
+		if kind >= 2 {
+			displays = logUniform(rng, 1, 1e7) - 1
+		}
+		rate := level * math.Exp(rng.NormFloat64()*[]float64{0.3, 1 / math.Sqrt(1+level*displays)}[kind%2])
+		clicks := math.Floor(min(rate, 1) * displays)
+		arms[i] = Arm{Alpha: prior + clicks, Beta: prior + displays - clicks}
+	}
+	return arms
+}
+
+func TestDescentMatchesRace(t *testing.T) {
+	finest := precision{tail: 20, cellError: 1e-9, peizerFrom: 3000, cubicFrom: math.Inf(1)}
+	rng := rand.New(rand.NewPCG(9, 9))
+	const rounds = 400
+	worst, declined := 0.0, 0
+	for round := range rounds {
+		arms := segment(rng, int(logUniform(rng, 2, 40)))
+		if round < 2 {
+			arms = segment(rng, 500)
+		}
+		scale, spread := []float64{1, 1, -1}[round%3], []float64{1, 1, 1, 0.4}[round%4]
+		got, want := make([]float64, len(arms)), make([]float64, len(arms))
+		if !descend(got, arms, scale, spread) {
+			declined++
+			continue
+		}
+		bestProbabilities(want, arms, scale, spread, &finest)
+		if !(gap(got, want) < 1e-5) {
+			t.Errorf("%v gives %v, want %v", arms, got, want)
+		}
+		worst = max(worst, gap(got, want))
+	}
+	if t.Logf("the worst error is %.1e, and %d of %d were left to the race", worst, declined, rounds); declined > rounds/100 {
+		t.Fail()
+	}
+}
+
+func BenchmarkBestProbabilitiesWithoutBonuses(b *testing.B) {
+	for _, n := range []int{2, 10, 50, 1000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			rng, sets, dst := rand.New(rand.NewPCG(10, 10)), make([][]Arm, 256), make([]float64, n)
+			for i := range sets {
+				sets[i] = segment(rng, n)
+			}
+			for i := 0; b.Loop(); i++ {
+				BestProbabilities(dst, sets[i%len(sets)], 1)
+			}
+		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 )
 
 // A posterior is the law of shift + a Beta(alpha, beta) draw, made ready for quick evaluation.
+// Under the method student it is instead Student's t, with alpha degrees of freedom and the scale beta.
 type posterior struct {
 	alpha, beta, shift float64
 	low, high          float64 // all but a negligible share of the draws lie between these
@@ -20,10 +21,19 @@ type posterior struct {
 type method uint8
 
 const (
-	exact  method = iota
-	peizer        // Peizer and Pratt's normal transform
-	cubic         // the Cornish-Fisher normal transform, from the skewness and kurtosis
+	exact   method = iota
+	peizer         // Peizer and Pratt's normal transform
+	cubic          // the Cornish-Fisher normal transform, from the skewness and kurtosis
+	student        // not a Beta at all
 )
+
+// sampled returns the Beta from which Thompson sampling draws the arm's rate, or 1 minus it under a negative scale.
+func (a Arm) sampled(scale, spread float64) (alpha, beta float64) {
+	if alpha, beta = a.shape(); scale < 0 {
+		alpha, beta = beta, alpha
+	}
+	return narrowed(alpha, beta, spread)
+}
 
 // narrowed returns the Beta with the same mean and spread times the deviation, or a very wide one
 // when no Beta is that wide.
@@ -59,6 +69,7 @@ func (p *posterior) prepare(needed *precision) {
 	alpha, beta := p.alpha, p.beta
 	n := alpha + beta
 	switch {
+	case p.method == student:
 	case alpha >= needed.cubicFrom && beta >= needed.cubicFrom:
 		mean, rest := alpha/n, beta/n
 		p.method, p.mean, p.sharp = cubic, mean, math.Sqrt((n+1)/(mean*rest))
@@ -80,6 +91,8 @@ func (p *posterior) cdf(x float64) float64 {
 	}
 	x -= p.shift
 	switch c := &p.terms; {
+	case p.method == student:
+		return studentCDF(p.alpha, x/p.beta)
 	case x <= 0:
 		return 0
 	case x >= 1:

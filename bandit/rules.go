@@ -5,13 +5,28 @@ import (
 	"slices"
 )
 
+// A formula is the mathematics of a Rule.
+type formula interface {
+	Probabilities(dst []float64, arms []Arm, o Options)
+}
+
+// A namedRule is a formula under the name that it was parsed from.
+type namedRule struct {
+	formula
+	spec Spec
+}
+
+func (r namedRule) String() string { return r.spec.String() }
+
 type uniform struct{}
 
-func (uniform) String() string { return "uniform" }
-
 func (uniform) Probabilities(dst []float64, arms []Arm, _ Options) {
-	for i := range arms {
-		dst[i] = 1 / float64(len(arms))
+	spreadEvenly(dst[:len(arms)])
+}
+
+func spreadEvenly(dst []float64) {
+	for i := range dst {
+		dst[i] = 1 / float64(len(dst))
 	}
 }
 
@@ -19,15 +34,18 @@ func (uniform) Probabilities(dst []float64, arms []Arm, _ Options) {
 // Tied arms share what their places would get.
 type epsilonGreedy struct{ epsilon float64 }
 
-func (r epsilonGreedy) String() string { return spell("epsilon-greedy", r.epsilon) }
-
 func (r epsilonGreedy) Probabilities(dst []float64, arms []Arm, o Options) {
 	dst = dst[:len(arms)]
 	meanScores(dst, arms, o.Scale)
+	r.share(dst, o.TopK)
+}
+
+// share replaces scores with probabilities.
+func (r epsilonGreedy) share(dst []float64, topK int) {
 	best, bestCount := leaders(dst)
-	k := len(arms)
-	if 0 < o.TopK && o.TopK < k {
-		k = o.TopK
+	k := len(dst)
+	if 0 < topK && topK < k {
+		k = topK
 	}
 	edge, edgeShare := edgeOfTop(dst, k)
 	explore := r.epsilon / float64(k)
@@ -70,11 +88,14 @@ func edgeOfTop(scores []float64, k int) (edge, share float64) {
 // softmax pulls an arm in proportion to exp(score / temperature).
 type softmax struct{ temperature float64 }
 
-func (r softmax) String() string { return spell("softmax", r.temperature) }
-
 func (r softmax) Probabilities(dst []float64, arms []Arm, o Options) {
 	dst = dst[:len(arms)]
 	meanScores(dst, arms, o.Scale)
+	r.share(dst)
+}
+
+// share replaces scores with probabilities.
+func (r softmax) share(dst []float64) {
 	best, _ := leaders(dst)
 	for i, s := range dst {
 		dst[i] = 1
@@ -104,8 +125,6 @@ func normalise(weights []float64) bool {
 // √(2 ln(all pulls) / its pulls) is added to its rate.
 type ucb1 struct{}
 
-func (ucb1) String() string { return "ucb1" }
-
 func (ucb1) Probabilities(dst []float64, arms []Arm, o Options) {
 	dst = dst[:len(arms)]
 	total := 0.0
@@ -119,32 +138,33 @@ func (ucb1) Probabilities(dst []float64, arms []Arm, o Options) {
 	if normalise(dst) {
 		return
 	}
-	reach := 2 * math.Log(max(total, 1))
+	reach := ucb1Reach(total)
 	for i, a := range arms {
-		dst[i] = a.score(o.Scale, finite(math.Sqrt(reach/a.Pulls)))
+		dst[i] = a.score(o.Scale, finite(ucb1Optimism(reach, a.Pulls)))
 	}
 	greedy(dst)
 }
+
+func ucb1Reach(total float64) float64 { return 2 * math.Log(max(total, 1)) }
+
+func ucb1Optimism(reach, pulls float64) float64 { return math.Sqrt(reach / pulls) }
 
 // thompson pulls each arm with the probability that it is best, after the deviation of every
 // posterior is multiplied by spread.
 type thompson struct{ spread float64 }
 
-func (r thompson) String() string {
-	if r.spread == 1 {
-		return "thompson"
-	}
-	return spell("thompson", r.spread)
-}
-
 func (r thompson) Probabilities(dst []float64, arms []Arm, o Options) {
 	dst = dst[:len(arms)]
 	bestProbabilities(dst, arms, o.Scale, r.spread, &serving)
 	if o.Floor > 0 {
-		floor := min(o.Floor, 1)
-		each := floor / float64(len(arms))
-		for i, p := range dst {
-			dst[i] = (1-floor)*p + each
-		}
+		addFloor(dst, min(o.Floor, 1))
+	}
+}
+
+// addFloor takes a share of the probabilities and spreads it evenly.
+func addFloor(dst []float64, floor float64) {
+	each := floor / float64(len(dst))
+	for i, p := range dst {
+		dst[i] = (1-floor)*p + each
 	}
 }

@@ -22,7 +22,7 @@ func mustParse(t testing.TB, spec string) Rule {
 	return rule
 }
 
-func probabilities(rule Rule, arms []Arm, o Options) []float64 {
+func probabilities(rule formula, arms []Arm, o Options) []float64 {
 	dst := slices.Repeat([]float64{math.NaN()}, len(arms))
 	rule.Probabilities(dst, arms, o)
 	return dst

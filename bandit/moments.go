@@ -1,0 +1,21 @@
+package bandit
+
+import "math"
+
+// moments are the mean of some numbers and the sum of their squared deviations from it.
+type moments struct{ mean, squares float64 }
+
+// merge takes in the moments of count more numbers, which make total in all.
+func (m *moments) merge(more moments, count, total float64) {
+	gap, share := more.mean-m.mean, count/total
+	m.mean += gap * share
+	m.squares += more.squares + gap*gap*share*(total-count)
+}
+
+// An Estimate is a mean over simulations with its standard error, which is NaN for a single simulation.
+type Estimate struct{ Mean, SE float64 }
+
+// estimate returns the Estimate from count numbers, in the given unit.
+func (m moments) estimate(count, unit float64) Estimate {
+	return Estimate{m.mean / unit, math.Sqrt(m.squares/(count*(count-1))) / unit}
+}

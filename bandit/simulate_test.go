@@ -1,0 +1,20 @@
+package bandit
+
+import "testing"
+
+func simulate(t testing.TB, s Simulation, name string) Curve {
+	t.Helper()
+	spec, err := ParseSpec(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fresh, err := s.Factory(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	curve, err := s.Run(t.Context(), fresh)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return curve
+}
