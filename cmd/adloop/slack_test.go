@@ -98,10 +98,10 @@ func (r *slackReview) roundTrip(deliver func(slacktest.Interaction)) {
 	id := fmt.Sprint(m.Element("Approve")["value"])
 	served := func() bool { return strings.Contains(r.api("POST", "/v1/decisions", trailArticle), id) }
 	score := func(entries map[string]string) slacktest.Interaction {
-		opened := len(r.Dialogs())
+		opened := len(r.Modals())
 		deliver(r.Click("U1", m, "Scores and note…"))
-		r.Await("a dialog", func() bool { return len(r.Dialogs()) > opened })
-		submission := r.Submit("U1", r.Dialogs()[opened], entries)
+		r.Await("a dialog", func() bool { return len(r.Modals()) > opened })
+		submission := r.Submit("U1", r.Modals()[opened], entries)
 		deliver(submission)
 		return submission
 	}

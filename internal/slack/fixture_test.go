@@ -149,10 +149,10 @@ func (f *fixture) send(in slacktest.Interaction) string {
 
 func (f *fixture) openDialog(user string, m slacktest.Message) slacktest.Message {
 	f.t.Helper()
-	before := len(f.Dialogs())
+	before := len(f.Modals())
 	f.send(f.Click(user, m, "Scores and note…"))
-	f.Await("a dialog", func() bool { return len(f.Dialogs()) > before })
-	return f.Dialogs()[before]
+	f.Await("a dialog", func() bool { return len(f.Modals()) > before })
+	return f.Modals()[before]
 }
 
 func (f *fixture) awaitEphemeral(user, text string) {

@@ -119,8 +119,8 @@ func (s *Slack) Calls(method string) int {
 // Messages returns the channel's messages, oldest first.
 func (s *Slack) Messages() []Message { return s.list("chat.postMessage") }
 
-// Dialogs returns the dialogs that have been opened.
-func (s *Slack) Dialogs() []Message { return s.list("views.open") }
+// Modals returns each dialog that has been opened.
+func (s *Slack) Modals() []Message { return s.list("views.open") }
 
 // Ephemerals returns the messages that were shown to one user alone.
 func (s *Slack) Ephemerals() []Message { return s.list("chat.postEphemeral") }
