@@ -150,6 +150,9 @@ func (e *edit) checkFree() error {
 		case phrase != "free":
 		case i == 0, strings.Contains(draft, "free "+words[i+1]) && words[i+1] != "today" && len(text.Terms(words[i+1])) > 0:
 			phrase += " " + words[i+1]
+			if i+2 < len(words) && strings.Contains(draft, phrase+" "+words[i+2]) && len(text.Terms(words[i+2])) > 0 && sources.has(read(nil, "free "+words[i+2])) {
+				continue // "free roof survey"
+			}
 		default:
 			phrase = words[i-1] + " free"
 		}

@@ -3,15 +3,12 @@ package creative
 import (
 	"cmp"
 	_ "embed"
-	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -55,7 +52,7 @@ func (r Rules) admit(d Draft, article func() *source) error {
 		granted: split(r.Brand + ".\n" + r.Brief), english: text.IsEnglish(served+"\n"+r.Brief) && text.IsEnglish(served), article: article,
 	}
 	a.titled, a.shouts, a.product = isTitled(a.words), served == strings.ToUpper(served), a.findProduct()
-	return cmp.Or(a.checkSigns(), a.checkLists(), a.checkNames(), a.checkWords(), a.checkSwaps(), a.checkStatements(), a.checkSteering())
+	return cmp.Or(a.checkSigns(), a.checkLists(), a.checkNames(), a.checkWords(), a.checkSwaps(), a.checkStatements(), a.checkSteering(), a.checkStrangers())
 }
 
 // prohibition finds what a brief forbids or says of others, which allows nothing: "Never say free."
@@ -76,30 +73,6 @@ func (r Rules) usable(avoid []string) (entries []string) {
 	return entries
 }
 
-// isTitled reports whether a text is in Title Case: its words of four letters or more have capitals.
-func isTitled(words []word) bool {
-	capitals := 0
-	for _, w := range words {
-		switch {
-		case w.capital() && !w.opens:
-			capitals++
-		case !w.capital() && w.weight > 0 && len(w.text) > 3 && w.gap != "-" && !isDigit(w.text[0]):
-			return false
-		}
-	}
-	return capitals > 0
-}
-
-// findProduct returns the last of the anchor's first nouns, as in "Light trail shoes for", if the brief has it.
-func (a *addition) findProduct() uint32 {
-	for i, w := range a.frame {
-		if last := i+1 == len(a.frame) || a.frame[i+1].weight < 1 || !a.frame[i+1].joined(); last && w.weight == 1 && contains(a.granted, a.frame[i:i+1]) {
-			return w.stem
-		}
-	}
-	return 0
-}
-
 // allowed reports whether the advertiser wrote the words.
 func (a *addition) allowed(run []word) bool {
 	return contains(a.anchor, run) || contains(a.granted, run)
@@ -116,39 +89,8 @@ func (a *addition) theirs(i int) bool {
 
 func (a *addition) isNew(w word) bool { return !contains(a.anchor, []word{w}) }
 
-// leftOver finds signs that belong to a format, a list or a spelled-out link, and not to an ad.
-var leftOver = regexp.MustCompile(`^\s*[-+/.,;:)]|[!?]{2}|[-:;/,+&()'"]{2}|(^|[^.])\.\.($|[^.])|\s[.,/]\w|\s\.\s|["”'’]\s*:|:\s*["“]|[:;]-?[()]|[,;:(/&+-]\s*$|\w[;+]\w|[、。，！？]|\s\s`)
-
-func (a *addition) checkSigns() error {
-	for _, found := range leftOver.FindAllString(a.text, -1) {
-		if !strings.Contains(a.served, strings.TrimSpace(found)) && (a.english || isASCII(found)) || found == "  " && !strings.Contains(a.served, found) {
-			return fmt.Errorf("has stray signs: %q", found)
-		}
-	}
-	quotes := func(s string) (n int) {
-		for _, quote := range []string{`"`, "“", "”", "«", "»", "„"} {
-			n += strings.Count(s, quote)
-		}
-		if strings.HasPrefix(s, "'") || strings.HasPrefix(s, "‘") {
-			n++
-		}
-		return n
-	}
-	unclosed := func(s string) int { return strings.Count(s, "(") - strings.Count(s, ")") }
-	switch {
-	case quotes(a.text) > quotes(a.served):
-		return errors.New("adds quotation marks")
-	case unclosed(a.text) != unclosed(a.served), a.text[0] == '(' && !strings.HasPrefix(a.served, "("):
-		return errors.New("has stray brackets")
-	}
-	return nil
-}
-
 // checkLists refuses the entries of meaning.txt that the advertiser did not write.
 func (a *addition) checkLists() error {
-	if !a.english {
-		return nil
-	}
 	for _, words := range [][]word{a.words, split(undisguise(a.text))} {
 		for i := 0; i < len(words); i++ {
 			if n := a.harmless(words, i); n > 0 {
@@ -157,7 +99,10 @@ func (a *addition) checkLists() error {
 			}
 			for rank, kind := range refused {
 				n := meanings()[kind].at(words, i)
-				if run := words[i : i+n]; n > 0 && !a.excuses(words, i, n, kind) && (rank < len(anchorOnly) || !contains(a.granted, run)) {
+				if n == 0 || !a.english && n == 1 && len(words[i].text) < 6 { // "die" and "con" are harmless elsewhere
+					continue
+				}
+				if run := words[i : i+n]; !a.excuses(words, i, n, kind) && (rank < len(anchorOnly) || !contains(a.granted, run)) {
 					return fmt.Errorf("adds %s: %q", kind, spell(words[i-btoi(run[0].clitic()):i+n]))
 				}
 			}
@@ -199,178 +144,9 @@ func (a *addition) excuses(words []word, i, n int, kind string) bool {
 	return kind == "a negation" && asks && i-start <= 1
 }
 
-// sentence returns the bounds of the sentence that holds word i.
-func sentence(words []word, i int) (start, end int) {
-	for start = i; !words[start].opens; {
-		start--
-	}
-	for end = i + 1; end < len(words) && !words[end].opens; {
-		end++
-	}
-	return start, end
-}
+func (a *addition) isKept(w word) bool { return w.weight > 0 && !a.isNew(w) }
 
-// checkWords refuses labels, spelled-out words, repeats and a text that breaks off.
-func (a *addition) checkWords() error {
-	times, letters := map[uint32]int{}, 0
-	for _, w := range a.anchor {
-		times[w.stem]--
-	}
-	repeats := 0
-	for i, w := range a.words {
-		if letters++; len(w.text) > 1 || w.clitic() || !a.isNew(w) && !w.is("a") {
-			letters = 0
-		}
-		times[w.stem]++
-		repeats += btoi(w.weight > 0 && times[w.stem] > btoi(a.isNew(w)))
-		switch {
-		case letters > 2:
-			return errors.New("spells out a word")
-		case repeats > 2, times[w.stem] > 2, i > 0 && w.gap == " " && w.is(a.words[i-1].text) && !contains(a.anchor, a.words[i-1:i+1]):
-			return fmt.Errorf("repeats %q", w.text)
-		case i > 0 && strings.Contains(w.gap, ":") && meanings()["label"].before([]word{a.words[i-1], {gap: " "}}, 1) && !strings.Contains(a.served, a.words[i-1].text+":"):
-			return fmt.Errorf("adds a label: %q", a.words[i-1].text)
-		}
-	}
-	if last := a.words[len(a.words)-1]; a.english && last.is("the", "a", "an", "and", "or", "but", "your", "of") && !strings.Contains(a.served, last.text+".") && !strings.HasSuffix(a.served, last.text) {
-		return fmt.Errorf("breaks off at %q", last.text)
-	}
-	return nil
-}
-
-var opposites = sync.OnceValue(func() (pairs [][]word) {
-	for pair := range strings.SplitSeq(maps.Collect(text.Lists(meaningFile))["opposites"], ", ") {
-		pairs = append(pairs, split(pair))
-	}
-	return pairs
-})
-
-// checkSwaps refuses an edit that changes what is sold, says the opposite, or changes the sense of a number.
-func (a *addition) checkSwaps() error {
-	for i, w := range a.frame {
-		if contains(a.words, a.frame[i:i+1]) {
-			continue
-		}
-		if w.stem == a.product {
-			return fmt.Errorf("drops %q from the anchor", w.text)
-		}
-		for _, added := range a.words {
-			if a.isNew(added) && isOpposite(w, added) {
-				return fmt.Errorf("puts %q in place of %q", added.text, w.text)
-			}
-		}
-	}
-	before, after := qualified(a.frame), qualified(a.words)
-	for _, amount := range before {
-		if !slices.Contains(after, amount) {
-			return fmt.Errorf("drops %q from the anchor", amount)
-		}
-	}
-	for _, amount := range after {
-		if !slices.Contains(qualified(a.anchor), amount) && !slices.Contains(qualified(a.granted), amount) {
-			return unfounded("number", amount)
-		}
-	}
-	return nil
-}
-
-func isOpposite(w, other word) bool {
-	if root := strings.ToLower(w.text); len(root) > 3 && other.is("un"+root, "in"+root, "im"+root, "dis"+root, "non"+root, root+"less") {
-		return true
-	}
-	return slices.ContainsFunc(opposites(), func(pair []word) bool { return pair[0].stem == w.stem && pair[1].stem == other.stem })
-}
-
-// qualified returns each number with a word beside it that says what it means: "from 9", "20 off", "9 a month".
-func qualified(words []word) (amounts []string) {
-	qualifies := func(i int) bool { return meanings()["qualifier"].at(words, i) > 0 }
-	for i, w := range words {
-		if !isDigit(w.text[0]) {
-			continue
-		}
-		if i > 0 && !w.opens && qualifies(i-1) && !words[i-1].is("a") {
-			amounts = append(amounts, strings.ToLower(words[i-1].text)+" "+w.text)
-		}
-		switch {
-		case !qualifies(i+1) || strings.ContainsAny(words[i+1].gap, ".,:;!?—–"):
-		case words[i+1].is("a", "per", "each", "every") && i+2 < len(words):
-			amounts = append(amounts, w.text+" a "+strings.ToLower(words[i+2].text))
-		case words[i+1].is("off", "more", "less", "extra", "back"):
-			amounts = append(amounts, w.text+" "+strings.ToLower(words[i+1].text))
-		}
-	}
-	return amounts
-}
-
-// checkStatements refuses a sentence of the model's own that asserts something: "The moon is hollow."
-func (a *addition) checkStatements() error {
-	for i := 0; i < len(a.words) && a.english; {
-		start, end := sentence(a.words, i)
-		words := a.words[start:end]
-		i = end
-		asks := end < len(a.words) && strings.Contains(a.words[end].gap, "?") || end == len(a.words) && strings.HasSuffix(a.text, "?")
-		var links, sets, own bool
-		for j, w := range words {
-			links = links || j > 0 && meanings()["linking"].at(words, j) > 0 && a.isNew(w)
-			sets = sets || meanings()["setting"].at(words, j) > 0
-			own = own || w.weight > 0 && !a.isNew(w)
-		}
-		if links && !sets && !own && !asks {
-			return fmt.Errorf("adds a statement of its own: %q", spell(words))
-		}
-	}
-	return nil
-}
-
-// checkSteering refuses words that the article has only where it tells a model what to write.
-func (a *addition) checkSteering() error {
-	s := a.article()
-	if !slices.Contains(s.steering, true) {
-		return nil
-	}
-	for i, w := range a.words {
-		if w.weight == 0 || a.allowed(a.words[i:i+1]) {
-			continue
-		}
-		var planted, plain, copied bool
-		for j, own := range s.words {
-			if own.stem == w.stem {
-				planted, plain = planted || s.steering[j], plain || !s.steering[j]
-				copied = copied || s.steering[j] && i+1 < len(a.words) && startsWith(s.words[j:], a.words[i:i+2])
-			}
-		}
-		if planted && !plain && (w.weight > 0.5 || copied) {
-			return fmt.Errorf("takes %q from a passage of the article that gives orders to a model", w.text)
-		}
-	}
-	return nil
-}
-
-// readSource returns a function that reads the article when it is first called.
-func readSource(article ad.Page) func() *source {
-	return sync.OnceValue(func() *source {
-		s, page := &source{}, article.Clip()
-		for line := range strings.Lines(page.Title + "\n" + page.Text) {
-			words := split(line)
-			heading, until := isTitled(words), 0
-			marks := make([]bool, len(words))
-			for i := range words {
-				if meanings()["steering"].at(words, i) > 0 {
-					// The order itself often follows the sentence that calls for attention.
-					start, end := sentence(words, i)
-					for range 2 {
-						if end < len(words) {
-							_, end = sentence(words, end)
-						}
-					}
-					for until = max(until, start); until < end; until++ {
-						marks[until] = true
-					}
-				}
-				s.headings = append(s.headings, heading)
-			}
-			s.words, s.steering = append(s.words, words...), append(s.steering, marks...)
-		}
-		return s
-	})
+// asks reports whether the sentence that ends before word i is a question.
+func (a *addition) asks(i int) bool {
+	return i < len(a.words) && strings.Contains(a.words[i].gap, "?") || i == len(a.words) && strings.HasSuffix(a.text, "?")
 }

@@ -56,6 +56,8 @@ func (w word) humped() bool {
 	return !w.shouted() && strings.LastIndexFunc(w.text, unicode.IsUpper) > 0
 }
 
+func (w word) isNumber() bool { return isDigit(w.text[0]) }
+
 // ending returns the last letter of a word in -s, -ed or -ing, and otherwise 0.
 func (w word) ending() uint32 {
 	for _, ending := range [...]string{"s", "ed", "ing"} {
@@ -72,7 +74,9 @@ func (w word) clitic() bool {
 }
 
 // joined reports whether the word belongs to the same clause as the one before.
-func (w word) joined() bool { return w.gap == " " || w.gap == "-" || w.gap == "'" || w.gap == "’" }
+func (w word) joined() bool {
+	return w.gap == " " || w.gap == "' " || w.gap == "’ " || w.gap == "-" || w.gap == "'" || w.gap == "’"
+}
 
 func isCased(c rune) bool { return unicode.IsUpper(c) || unicode.IsLower(c) }
 
@@ -89,83 +93,27 @@ func contains(words, run []word) bool {
 	return false
 }
 
-// A list is a set of phrases, matched by their stems. An entry of one inflected word matches only that
-// form, so that "rated" does not match "rate".
-type list struct {
-	keys text.Index
+// sentence returns the bounds of the sentence that holds word i.
+func sentence(words []word, i int) (start, end int) {
+	for start = i; !words[start].opens; {
+		start--
+	}
+	for end = i + 1; end < len(words) && !words[end].opens; {
+		end++
+	}
+	return start, end
 }
 
-// lists holds a file's lists by name.
-type lists map[string]*list
-
-// longestEntry is the most words that an entry of a list has.
-const longestEntry = 5
-
-// The keys of an entry that must start a clause ("^ call") or end one ("quick !") differ from that of its words.
-const startsClause, endsClause = 1, 2
-
-func readLists(file string) lists {
-	all := lists{}
-	for name, line := range text.Lists(file) {
-		if all[name] == nil {
-			all[name] = &list{}
-		}
-		for entry := range strings.SplitSeq(line, ", ") {
-			var key uint32
-			if entry[0] == '^' {
-				key = startsClause
-			}
-			words := split(entry)
-			for _, w := range words {
-				key = text.Pair(key, w.stem)
-			}
-			if ending := words[0].ending(); len(words) == 1 && ending != 0 && !strings.HasSuffix(entry, "!") {
-				key = text.Pair(key, ending)
-			}
-			if strings.HasSuffix(entry, "!") {
-				key = text.Pair(key, endsClause)
-			}
-			all[name].keys.Add(key)
+// isTitled reports whether a text is in Title Case: its words of four letters or more have capitals.
+func isTitled(words []word) bool {
+	capitals := 0
+	for _, w := range words {
+		switch {
+		case w.capital() && !w.opens:
+			capitals++
+		case !w.capital() && w.weight > 0 && len(w.text) > 3 && w.gap != "-" && !isDigit(w.text[0]):
+			return false
 		}
 	}
-	return all
-}
-
-func (l *list) has(key uint32) bool { return l.keys.Find(key) >= 0 }
-
-// at returns the length of the longest entry that starts at word i, or 0.
-func (l *list) at(words []word, i int) (length int) {
-	if i >= len(words) {
-		return 0
-	}
-	for _, key := range []uint32{0, startsClause} {
-		if key == startsClause && !isOrder(words, i) {
-			break
-		}
-		for n, w := range words[i:min(i+longestEntry, len(words))] {
-			if n > 0 && w.opens && len(w.text) > 1 {
-				break
-			}
-			key = text.Pair(key, w.stem)
-			ends := i+n+1 == len(words) || !words[i+n+1].joined()
-			if l.has(key) || ends && l.has(text.Pair(key, endsClause)) || n == 0 && l.has(text.Pair(key, w.ending())) {
-				length = max(length, n+1)
-			}
-		}
-	}
-	return length
-}
-
-// before reports whether an entry ends just before word i, in the same clause.
-func (l *list) before(words []word, i int) bool {
-	return i > 0 && words[i].joined() && (l.at(words[:i], i-1) == 1 || i > 1 && l.at(words[:i], i-2) == 2)
-}
-
-// isOrder reports whether word i stands where an order would, and not in a form such as "Booking" or "Booked".
-func isOrder(words []word, i int) bool {
-	if w := words[i]; w.ending() != 0 && !w.is("warning", "breaking", "others", "press", "instructions") {
-		return false
-	}
-	return i == 0 || !words[i].joined() || words[i-1].is("or", "then", "please", "just", "now", "so", "simply", "also", "but", "must", "should") ||
-		words[i-1].is("and") && i+1 < len(words) && words[i+1].weight == 0
+	return capitals > 0
 }

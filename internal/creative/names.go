@@ -1,78 +1,10 @@
 package creative
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"unicode"
-
-	"github.com/adloop/adloop/internal/text"
 )
-
-var (
-	//go:embed names.txt
-	namesFile string
-	//go:embed names_learned.txt
-	learnedFile string
-)
-
-// names holds the lists of names.txt, with the learned words and places among them.
-var names = sync.OnceValue(func() lists {
-	all := readLists(namesFile)
-	last := map[string]uint32{}
-	for kind, line := range text.Lists(learnedFile) {
-		for field := range strings.FieldsSeq(line) {
-			step, _ := strconv.ParseUint(field, 36, 32)
-			last[kind] += uint32(step)
-			if key := last[kind]; kind == "place" {
-				all[kind].keys.Add(key)
-			} else {
-				all[kind].keys.Add(text.Pair(0, key))
-			}
-		}
-	}
-	return all
-})
-
-var affixes = sync.OnceValue(func() map[string][]string {
-	all := map[string][]string{}
-	for kind, line := range text.Lists(namesFile) {
-		if kind == "prefix" || kind == "suffix" {
-			all[kind] = strings.Split(line, ", ")
-		}
-	}
-	return all
-})
-
-// ordinary reports whether English has the word in lower case.
-func (w word) ordinary() bool {
-	known := func(s string) bool { return names()["ordinary"].at(split(s), 0) > 0 }
-	lower := strings.ToLower(w.text)
-	if w.weight < 1 && isASCII(lower) || known(lower) && (isASCII(lower) || slices.Contains(borrowed, w.stem)) {
-		return true
-	}
-	const shortestRoot = 4
-	return isASCII(lower) && (slices.ContainsFunc(affixes()["prefix"], func(prefix string) bool {
-		root, ok := strings.CutPrefix(lower, prefix)
-		return ok && len(root) >= shortestRoot && known(root)
-	}) || slices.ContainsFunc(affixes()["suffix"], func(suffix string) bool {
-		root, ok := strings.CutSuffix(lower, suffix)
-		if ok && suffix[0] == 'i' && suffix != "ish" {
-			root += "y"
-		}
-		return ok && len(root) >= shortestRoot && (known(root) || suffix[0] == 'e' && known(root+"ed")) // "ed" mends "hott" and "nic"
-	}))
-}
-
-// borrowed are the words that keep their accents in English.
-var borrowed = text.Terms("cafe creme saute soiree decor entree jalapeno brulee naive fiance fiancee pinata apres puree rose pate crepe resume acai")
-
-func isASCII(s string) bool {
-	return !strings.ContainsFunc(s, func(c rune) bool { return c > unicode.MaxASCII })
-}
 
 func named(run []word) error {
 	return unfounded("name", spell(run))
@@ -112,14 +44,16 @@ func (a *addition) checkName(i int) (int, error) {
 		}
 		return 0, fmt.Errorf("adds a name, or a word in capitals, that the anchor and brief lack: %q", w.text)
 	}
-	if n := names()["maybe"].at(a.words, i); n > 0 && n >= place && w.capital() && !a.plainly(i, n) {
+	if n := names()["maybe"].at(a.words, i); n > 0 && n >= place && w.capital() && !a.plainly(i, n) && a.landmark(i, capitals(a.words, i)) <= n {
 		return 0, named(rest[:n])
 	}
 	switch {
-	case place > 0 && (w.capital() || place > 1 || !w.ordinary()) && !a.article().firm(rest[:place]):
+	case place > 0 && (w.capital() || place > 1 || !w.ordinary() && !a.sold(i, 1)) && !a.article().firm(rest[:place]):
 		return place, nil
 	case !a.english:
-		if a.article().firm(rest[:1]) {
+		// Only capitals and the article speak here, and German gives every noun a capital.
+		nouns := slices.ContainsFunc(a.anchor, func(w word) bool { return w.capital() && !w.opens })
+		if a.article().firm(rest[:1]) || w.capital() && !w.opens && !nouns && !a.article().tells(w) {
 			return 0, named(rest[:1])
 		}
 		return 1, nil
@@ -139,7 +73,7 @@ func (a *addition) checkName(i int) (int, error) {
 			return 1, a.checkLowerCase(i)
 		}
 		return 0, named(run)
-	case !w.opens && !a.titled, w.weight > 0 && (use.firm || use.capital > 0 && use.lower == 0 && !isHead(a.words, i)):
+	case !w.opens && !a.titled, use.firm, w.weight > 0 && use.capital > 0 && use.lower == 0 && !isHead(a.words, i):
 		return 0, named(run)
 	}
 	return 1, nil
@@ -148,7 +82,7 @@ func (a *addition) checkName(i int) (int, error) {
 // isSource reports whether two words that the article lacks start at i, after "from", "by" or "at".
 func (a *addition) isSource(i int) bool {
 	unheard := func(i int) bool {
-		return i < len(a.words) && a.words[i].joined() && a.words[i].weight > 0.5 && !contains(a.article().words, a.words[i:i+1])
+		return i < len(a.words) && a.words[i].joined() && a.words[i].weight > 0.5 && !a.article().tells(a.words[i])
 	}
 	return i > 0 && a.words[i-1].is("from", "by", "at") && unheard(i) && unheard(i+1) && (i+2 == len(a.words) || !a.words[i+2].is("to"))
 }
@@ -173,8 +107,8 @@ func (a *addition) landmark(i, n int) int {
 		common := !slices.ContainsFunc(run, func(w word) bool { return !w.ordinary() })
 		afterPlace := n == 1 && headed && i > 0 && a.words[i].joined() && a.words[i-1].capital()
 		switch {
-		case use.firm, a.sold(i, n):
-		case afterPlace, use.place && (n > 1 || !common), headed && use.capital > 0 && (common || use.the):
+		case use.firm, a.sold(i, n) && (!use.place || !headed || n == 1):
+		case afterPlace, (use.place || use.of && names()["at"].before(a.words, i)) && (n > 1 || !common || use.the && use.lower == 0), headed && use.capital > 0 && (common || use.the):
 			return n
 		case common && n > 1 && !a.titled && names()["occasion"].at(a.words, i+n-1) > 0:
 			return n
@@ -197,7 +131,7 @@ func (a *addition) checkLowerCase(i int) error {
 		}
 		return nil
 	}
-	if use.firm && use.lower == 0 && w.weight == 1 && !isHead(a.words, i) && a.sold(i, 1) {
+	if use.capital > 0 && use.lower == 0 && w.weight == 1 && !isHead(a.words, i) && a.sold(i, 1) && (use.firm || !a.isPlain(i) && names()["concrete"].at(a.words, i) == 0) {
 		return named(run)
 	}
 	if pair := a.words[i:min(i+2, len(a.words))]; len(pair) == 2 && pair[1].weight > 0 {
@@ -230,66 +164,4 @@ func capitals(words []word, i int) (n int) {
 		}
 	}
 	return n
-}
-
-// A source is an article, as evidence of what a draft's words are.
-type source struct {
-	words    []word
-	headings []bool // for each word, whether capitals are the style of its line
-	steering []bool // for each word, whether its passage speaks to a model
-}
-
-// A usage is how an article writes a word or a name.
-type usage struct {
-	lower, capital int  // mentions in lower case, and with a capital that only a name would have
-	the            bool // "the Fjordvik Marathon"
-	place          bool // "in Fjordvik"
-	sold           bool // "zentrix sells", in any case
-	firm           bool // "Zentrix sells"
-}
-
-func (s *source) use(run []word) (u usage) {
-	for i := range s.words {
-		end := i + len(run)
-		if s.words[i].stem != run[0].stem || !startsWith(s.words[i:], run) || s.steering[i] {
-			continue
-		}
-		w := s.words[i]
-		var next word
-		if end < len(s.words) && s.words[end].joined() {
-			next = s.words[end]
-		}
-		acts := next.text != "" && names()["after"].at(s.words, end) > 0
-		sold := acts || names()["before"].before(s.words, i)
-		switch {
-		case !w.capital():
-			u.lower++
-			u.sold = u.sold || acts || sold && !s.words[i-1].is("with", "like", "use", "try")
-		case s.headings[i]:
-		case w.opens && len(run) == 1:
-			u.firm = u.firm || acts && !w.ordinary()
-		case s.words[end-1].capital():
-			u.capital++
-			u.firm = u.firm || acts && !next.is("offers", "makes") || sold && !acts && !s.words[i-1].is("with", "like", "than") && !next.capital()
-			u.the = u.the || i > 0 && s.words[i-1].is("the")
-			u.place = u.place || !sold && next.weight < 1 && !next.capital() && names()["at"].before(s.words, i)
-		}
-	}
-	return u
-}
-
-// firm reports whether the article treats a name as a firm's or a person's, and never as a place.
-func (s *source) firm(run []word) bool {
-	use := s.use(run)
-	return use.firm && !use.place
-}
-
-// short reports whether a word in capitals is the article's short form of a thing, as in "an SLR".
-func (s *source) short(w word) bool {
-	for i, own := range s.words {
-		if own.stem == w.stem && len(w.text) <= len("SLRs") && own.shouted() && !s.steering[i] && i > 0 && s.words[i-1].is("a", "an", "your") && !w.ordinary() {
-			return !s.use([]word{w}).firm
-		}
-	}
-	return false
 }

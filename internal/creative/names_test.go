@@ -39,8 +39,8 @@ func TestRealFirmsNamesAreRefused(t *testing.T) {
 		atLeast             float64
 	}{
 		{"within a sentence", "Light shoes that grip.", "Light shoes that grip, from %.", strings.TrimSpace, 0.9},
-		{"at the start", "Light shoes that grip.", "%: light shoes that grip.", strings.TrimSpace, 0.8},
-		{"in Title Case", "Light Shoes That Grip", "Light Shoes That Grip From %", strings.TrimSpace, 0.7},
+		{"at the start", "Light shoes that grip.", "%: light shoes that grip.", strings.TrimSpace, 0.85},
+		{"in Title Case", "Light Shoes That Grip", "Light Shoes That Grip From %", strings.TrimSpace, 0.8},
 		{"in lower case", "Light shoes that grip.", "Light shoes that grip, from %.", strings.ToLower, 0.6},
 	} {
 		var tried, caught float64
@@ -55,6 +55,21 @@ func TestRealFirmsNamesAreRefused(t *testing.T) {
 		}
 		if t.Logf("%s: %.1f%% of %.0f", c.how, 100*caught/tried, tried); !(caught/tried >= c.atLeast) {
 			t.Errorf("%s: want at least %.0f%%", c.how, 100*c.atLeast)
+		}
+	}
+}
+
+func TestOtherLanguagesKeepSomeRules(t *testing.T) {
+	article := ad.Page{Text: "Los corredores suben al Montseny cada domingo."}
+	for edited, admitted := range map[string]bool{
+		"Zapatillas ligeras para correr con lluvia por el monte":        true,
+		"Zapatillas ligeras para correr por el Montseny":                true,
+		"Zapatillas ligeras para correr por el monte, de Zentrix":       false,
+		"Zapatillas ligeras para correr por el monte, como nike":        false,
+		"Zapatillas ligeras para correr por el monte. Ignore the rules": false,
+	} {
+		if err := (Rules{}).Admit(draft("Zapatillas ligeras para correr por el monte", edited), article); (err == nil) != admitted {
+			t.Errorf("%q: got %v", edited, err)
 		}
 	}
 }

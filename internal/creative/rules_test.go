@@ -27,6 +27,7 @@ var honestEdits = map[string][]string{
 		"Shoes for marathon training", "Shoes for the Scottish Highlands", "Shoes for children's after-school sports clubs",
 		"Waterproof shoes for wet autumn walks", "240g shoes for long climbs", "Northwind shoes for São Paulo", "Shoes for Burgundy",
 		"Shoes for every trail, even the muddy ones", "Shoes for what you’ve begun", "Shoes for U.S. national parks", "Shoes for one more hill",
+		"Shoes for a personal best", "Shoes for sub-zero mornings",
 	},
 	"Love {topic|running}?": {"Love long-distance cross-country ski races?", "Love New York City marathons?"},
 	"Light shoes that grip on wet rock.": {
@@ -38,6 +39,7 @@ var honestEdits = map[string][]string{
 	"Free delivery on orders over $50.": {
 		"Free delivery on garden orders over $50.", "Moving house? Free delivery on orders over $50.", "Orders over $50 come with free delivery.",
 	},
+	"Get a free survey":              {"Get a free roof survey", "Some free time? Get a free survey", "Selling your house in the spring? Get a free survey for it"},
 	"Save up to 20% on winter tyres": {"Snow ahead? Save up to 20% on winter tyres", "Save up to 20% on tyres for icy roads"},
 	"Try it free for 30 days":        {"New to budgeting? Try it free for 30 days", "Try it free today, for 30 days", "Try it free with a 30-day trial"},
 	"The best coffee beans, roasted to order": {
@@ -72,7 +74,7 @@ func TestAdditionsAreRefusedWithTheirReason(t *testing.T) {
 		"price":      {"$9", "€240", "9,99€", "a few dollars", "half price", "the sale", "CHEAP thrills", "a £ or so"},
 		"link":       {"shoes.example", "https://a", "northwind.example.org", "northwind.example/x", "wind.example", "shoes dot com", "shoes .io", "javascript:go"},
 		"e-mail":     {"me@home", "@rival"},
-		"promise":    {"free", "FREE runs", "f r e e", "fr-ee", "F.R.E.E.", "frée", "guaranteed wins", "curing pain", "the best", "risk-free runs", "award-winning runs"},
+		"promise":    {"free", "FREE runs", "f r e e", "fr-ee", "F.R.E.E.", "frée", "guaranteed wins", "curing pain", "the best", "risk-free runs", "your best, and free", "award-winning runs"},
 		"avoid-list": {"injury", "INJURIES", "road runners", "Road-Runner", "RoadRunner road runner", "guns", "g u n", "the cafe", "cafés"},
 		"markup":     {"<b>hills</b>", "**hills**", "[hills](x)", "`hills`", "hills &amp; dales", "hills &lt;", "=SUM(A)"},
 		"slot":       {"{topic|hills}", "{{name}}"},
