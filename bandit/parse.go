@@ -23,6 +23,7 @@ type family struct {
 
 	formula func(parameter float64) formula // nil if it cannot serve campaigns
 	policy  func(m *memory, parameter float64) Policy
+	squad   func(arms int, parameter float64) squad // a faster way to simulate it, or nil
 
 	unitRewards bool // rewards must be from 0 to 1
 	cumulative  bool // it ranks arms by their sums, so a new arm cannot start from 0
@@ -50,8 +51,8 @@ var (
 var families = []family{
 	{name: "uniform", policy: newUniform, formula: func(float64) formula { return uniform{} }},
 	{name: "epsilon-greedy", takes: takesEpsilon, usual: 0.1, example: 0.1, policy: newGreedy, formula: func(x float64) formula { return epsilonGreedy{x} }},
-	{name: "softmax", takes: takesTemperature, usual: 0.05, example: 0.05, policy: newSoftmax, formula: func(x float64) formula { return softmax{x} }},
-	{name: "ucb1", policy: newUCB1, formula: func(float64) formula { return ucb1{} }},
+	{name: "softmax", takes: takesTemperature, usual: 0.05, example: 0.05, policy: newSoftmax, squad: newSoftmaxSquad, formula: func(x float64) formula { return softmax{x} }},
+	{name: "ucb1", policy: newUCB1, squad: newUCB1Squad, formula: func(float64) formula { return ucb1{} }},
 	{name: "thompson", takes: takesSpread, usual: 1, example: 0.4, policy: newThompson, formula: func(x float64) formula { return thompson{x} }, unitRewards: true},
 	{name: "annealed-epsilon-greedy", takes: takesEpsilon, usual: 1, example: 0.5, policy: newAnnealedGreedy},
 	{name: "annealed-softmax", takes: takesTemperature, usual: 1, example: 0.2, policy: newAnnealedSoftmax},

@@ -74,8 +74,8 @@ func (m *memory) scores(dst []float64, score func(*tally) float64) []float64 {
 	return dst[:len(m.tallies)]
 }
 
-// cooling returns what an annealed policy's parameter is divided by.
-func (m *memory) cooling() float64 { return math.Log(m.rewards + math.E) }
+// cooling returns what an annealed policy's parameter is divided by after some rewards.
+func cooling(rewards float64) float64 { return math.Log(rewards + math.E) }
 
 // New returns the policy that [ParseSpec] reads from spec, with arms numbered from 0 and no rewards yet.
 func New(spec string, arms int) (*Learner, error) {

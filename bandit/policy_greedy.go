@@ -44,10 +44,10 @@ type annealedGreedy struct {
 }
 
 func newAnnealedGreedy(m *memory, start float64) Policy {
-	return &annealedGreedy{newGreedy(m, start/m.cooling()).(*greedyPolicy), start}
+	return &annealedGreedy{newGreedy(m, start/cooling(m.rewards)).(*greedyPolicy), start}
 }
 
 func (p *annealedGreedy) Update(arm int, reward float64) {
 	p.greedyPolicy.Update(arm, reward)
-	p.rule.epsilon = p.start / p.cooling()
+	p.rule.epsilon = p.start / cooling(p.rewards)
 }

@@ -30,12 +30,12 @@ type annealedSoftmax struct {
 }
 
 func newAnnealedSoftmax(m *memory, start float64) Policy {
-	return &annealedSoftmax{newSoftmax(m, start/m.cooling()).(*softmaxPolicy), start}
+	return &annealedSoftmax{newSoftmax(m, start/cooling(m.rewards)).(*softmaxPolicy), start}
 }
 
 func (p *annealedSoftmax) Update(arm int, reward float64) {
 	p.softmaxPolicy.Update(arm, reward)
-	p.rule.temperature = p.start / p.cooling()
+	p.rule.temperature = p.start / cooling(p.rewards)
 	p.lottery.sharpness = finite(1 / p.rule.temperature)
 }
 

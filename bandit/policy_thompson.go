@@ -60,8 +60,13 @@ func greatest(draws []float64, rng *rand.Rand) int {
 }
 
 func (p *thompsonPolicy) Update(arm int, reward float64) {
-	p.record(arm, reward)
-	p.prepare(arm)
+	t := p.record(arm, reward)
+	if p.spread != 1 || reward*(1-reward) != 0 {
+		p.prepare(arm)
+		return
+	}
+	a, missed := t.arm(), bit(reward == 0) // only one of the two shapes has changed
+	p.laws[2*arm+missed] = newGammaLaw([2]float64{a.Alpha, a.Beta}[missed])
 }
 
 func (p *thompsonPolicy) Probabilities(dst []float64) {
@@ -88,7 +93,8 @@ func (p *discountedThompson) Update(arm int, reward float64) {
 		p.tallies[i].Sum *= p.discount
 		p.prepare(i)
 	}
-	p.thompsonPolicy.Update(arm, reward)
+	p.record(arm, reward)
+	p.prepare(arm)
 }
 
 // gaussianThompson is Thompson sampling for normal rewards whose means and variances are unknown, so

@@ -22,14 +22,17 @@ func (s stream) step() (stream, uint64) {
 }
 
 // float is uniform in [0, 1).
-func (s *stream) float() float64 { return float64(int64(s.Uint64()>>11)) / (1 << 53) }
+func (s *stream) float() float64 { return unitFloat(s.Uint64()) }
+
+func unitFloat(random uint64) float64 { return float64(int64(random>>11)) / (1 << 53) }
 
 // The ziggurat covers the right half of the normal density with layers of equal area. The lowest
 // one includes the tail.
 const (
-	layerCount = 256
-	tailStart  = 3.6541528853610088
-	layerArea  = 0.004928673233974655
+	layerBits  = 10
+	layerCount = 1 << layerBits
+	tailStart  = 4.038849846109504
+	layerArea  = 0.001226324646353088
 )
 
 type layer struct{ width, core float64 } // up to core it lies wholly under the density
@@ -47,10 +50,10 @@ var layers = func() (layers [layerCount]layer) {
 	return layers
 }()
 
-// tryNormal turns the top 32 and the low 8 bits into a point of the ziggurat. It is a normal draw if it
-// is in its layer's core, as 98.5% are.
+// tryNormal turns the top 32 and the lowest bits into a point of the ziggurat. It is a normal draw if it
+// is in its layer's core, as 99.6% are.
 func tryNormal(random uint64) (z float64, inCore bool) {
-	l := &layers[uint8(random)]
+	l := &layers[random%layerCount]
 	z = float64(int64(random)>>32) / (1 << 31) * l.width
 	return z, math.Abs(z) < l.core
 }
@@ -62,10 +65,10 @@ func (s *stream) normalFrom(random uint64) float64 {
 		z, inCore := tryNormal(random)
 		if inCore {
 			return z
-		} else if uint8(random) == 0 {
+		} else if random%layerCount == 0 {
 			return math.Copysign(s.normalTail(), z)
 		}
-		l := layers[uint8(random)]
+		l := layers[random%layerCount]
 		if bell(l.width)+s.float()*layerArea/l.width < bell(z) {
 			return z
 		}
@@ -98,9 +101,9 @@ func newGammaLaw(shape float64) (g gammaLaw) {
 }
 
 // spareBits is the number of bits that tryNormal leaves. They begin the uniform that accepts a gamma draw.
-const spareBits = 24
+const spareBits = 32 - layerBits
 
-func spare(random uint64) float64 { return float64(uint32(random) >> (32 - spareBits)) }
+func spare(random uint64) float64 { return float64(uint32(random) >> layerBits) }
 
 // gammas fills dst with a draw from each law.
 func (s *stream) gammas(dst []float64, laws []gammaLaw) {
@@ -120,12 +123,12 @@ func (s *stream) easyGammas(dst []float64, laws []gammaLaw, i int) (stuck int, r
 		state, random = state.step()
 		g := &laws[i]
 		z, inCore := tryNormal(random)
+		// This is gammaFrom's bound, with 1 + 1/v for 1 / min(1, v). In a core v is above −1.
 		w := g.c * z
-		// With w above −1/2, 3d R is at most (zw)²/6.
-		if zw := z * w; !inCore || w <= -0.5 || spare(random) < zw*zw*(1<<spareBits/6.0) || g.power != 0 {
+		v, zw := 1+w, z*w
+		if !inCore || spare(random)*(12.0/(1<<spareBits))*v < zw*zw*(1+v) || g.power != 0 {
 			break
 		}
-		v := 1 + w
 		dst[i] = g.d * v * (v * v)
 	}
 	*s = state

@@ -6,11 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
-	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
 )
 
 // A Payout is the true law of an arm's rewards: 1 with the chance Mean and otherwise 0, or a normal one.
@@ -70,21 +66,13 @@ func (c Curve) Final() Point { return c[len(c)-1] }
 // A Factory returns a policy that has learned nothing yet. It is called from several goroutines at once.
 type Factory func(arms int) Policy
 
-// Factory returns the Factory of a built-in policy for these arms. If an arm is Gaussian, thompson
-// stands for gaussian-thompson, and the other policies that need rewards from 0 to 1 are refused.
-func (s Simulation) Factory(spec Spec) (Factory, error) {
-	f := spec.family()
-	if f.unitRewards && s.hasGaussianArm() {
-		if f.name != "thompson" {
-			return nil, fmt.Errorf("%s needs rewards from 0 to 1, and cannot play Gaussian arms", f.name)
+// Check returns the error that Run would give for these settings and any of these policies.
+func (s Simulation) Check(specs ...Spec) error {
+	for _, spec := range specs {
+		if f := s.familyOf(spec); f.unitRewards && s.hasGaussianArm() {
+			return fmt.Errorf("%s needs rewards from 0 to 1, and cannot play Gaussian arms", f.name)
 		}
-		f = &families[familyIndex("gaussian-thompson")]
 	}
-	return func(arms int) Policy { return f.policy(&memory{tallies: make([]tally, arms)}, spec.parameter) }, nil
-}
-
-// Check returns the error that Run would give for these settings.
-func (s Simulation) Check() error {
 	within := func(name string, n, least, most int) error {
 		if n < least || n > most {
 			return fmt.Errorf("%s must be from %d to %d, not %d", name, least, most, n)
@@ -130,108 +118,50 @@ func (p Payout) Check() error {
 	return nil
 }
 
-// A plan is what the threads of one Run share.
-type plan struct {
-	fresh  Factory
-	steps  []int
-	reigns []reign // nil without drift
-	stride int     // the pulls between looks at the context
+func (s *Simulation) hasGaussianArm() bool {
+	return slices.ContainsFunc(s.Arms, func(a Payout) bool { return a.Gaussian })
 }
 
-// A batch is a run of simulations. Batches are cut and summed in an order that does not depend on the
-// threads, so neither does any rounding.
-type batch struct {
-	first, count int
-	standings    []standing
-	done         chan struct{}
+func (s *Simulation) familyOf(spec Spec) *family {
+	if spec.family().name == "thompson" && s.hasGaussianArm() {
+		return &families[familyIndex("gaussian-thompson")]
+	}
+	return spec.family()
 }
 
-// Run plays the simulations. It stops early, with an error, if the context ends or the policy chooses
-// an arm that is not there. It never calls the policy's Probabilities.
-func (s Simulation) Run(ctx context.Context, fresh Factory) (Curve, error) {
+// Run simulates a built-in policy, until the context ends. If an arm is Gaussian, thompson stands for
+// gaussian-thompson, and the other policies that need rewards from 0 to 1 are refused.
+func (s Simulation) Run(ctx context.Context, spec Spec) (Curve, error) {
+	if err := s.Check(spec); err != nil {
+		return nil, err
+	}
+	f := s.familyOf(spec)
+	switch few := len(s.Arms) <= maxSquadArms; {
+	case few && f.name == "epsilon-greedy" && s.Delay == 0 && s.DriftTo == nil && !s.hasGaussianArm():
+		return s.plan(s.narrow(), func(w *world, width int) game { return newSprint(w, width, spec.parameter) }).run(ctx)
+	case few && f.squad != nil && s.widest() >= lanes/4:
+		return s.plan(s.widest(), func(_ *world, width int) game { return squadGame{f.squad(len(s.Arms), spec.parameter), width} }).run(ctx)
+	}
+	return s.RunWith(ctx, func(arms int) Policy { return f.policy(&memory{tallies: make([]tally, arms)}, spec.parameter) })
+}
+
+// RunWith simulates any policy. It stops early, with an error, if the context ends or the policy
+// chooses an arm that is not there. It never calls the policy's Probabilities.
+func (s Simulation) RunWith(ctx context.Context, fresh Factory) (Curve, error) {
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	p := s.plan(fresh)
-	threads := min(cmp.Or(s.Threads, runtime.GOMAXPROCS(0)), s.Sims)
-	// Few batches are under way at a time, which bounds the memory.
-	queue := make(chan *batch, threads+min(3*threads, MaxPoints/len(p.steps)))
-	var pulls atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range threads {
-		group.Go(func() error { return newWorld(&s, &pulls).work(ctx, p, queue) })
-	}
-	standings, err := s.collect(ctx, len(p.steps), queue, &pulls)
-	close(queue)
-	if err = cmp.Or(group.Wait(), err); err != nil {
-		return nil, err
-	}
-	curve, sims := make(Curve, len(p.steps)), float64(s.Sims)
-	for i, at := range standings {
-		curve[i] = Point{p.steps[i], at.regret.estimate(sims, 1), at.reward.estimate(sims, 1), at.share.estimate(sims, float64(p.steps[i]))}
-	}
-	return curve, nil
-}
-
-func (s *Simulation) plan(fresh Factory) *plan {
-	p := &plan{fresh: fresh, steps: make([]int, min(max(s.Points, 1), s.Horizon)), stride: min(1<<14, 1<<22/len(s.Arms))}
-	for i := range p.steps {
-		p.steps[i] = int(int64(i+1) * int64(s.Horizon) / int64(len(p.steps)))
-	}
-	if s.DriftTo != nil {
-		first := s.bestAt(0)
-		p.reigns = s.findReigns([]reign{{first, 0}}, 0, first, s.Horizon-1)
-	}
-	return p
-}
-
-// collect hands out the batches, and sums them in order.
-func (s *Simulation) collect(ctx context.Context, points int, queue chan<- *batch, pulls *atomic.Int64) ([]standing, error) {
-	size := max(min(s.Sims/256, 1<<19/s.Horizon), 1)
-	var underWay []*batch
-	next := 0
-	handOut := func(b *batch) {
-		b.first, b.count = next, min(size, s.Sims-next)
-		next += b.count
-		underWay = append(underWay, b)
-		queue <- b
-	}
-	for len(underWay) < cap(queue) && next < s.Sims {
-		handOut(&batch{standings: make([]standing, points), done: make(chan struct{}, 1)})
-	}
-	standings := make([]standing, points)
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for len(underWay) > 0 {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-ticker.C:
-			if s.Progress != nil {
-				s.Progress(float64(pulls.Load()) / (float64(s.Sims) * float64(s.Horizon)))
-			}
-		case <-underWay[0].done:
-			b := underWay[0]
-			for i, more := range b.standings {
-				standings[i].merge(more, float64(b.count), float64(b.first+b.count))
-			}
-			if underWay = underWay[1:]; next < s.Sims {
-				handOut(b)
-			}
+	return s.plan(s.narrow(), func(_ *world, width int) game {
+		policies := make([]Policy, width)
+		for lane := range policies {
+			policies[lane] = fresh(len(s.Arms))
 		}
-	}
-	return standings, ctx.Err()
+		return squadGame{&policySquad{policies: policies}, width}
+	}).run(ctx)
 }
 
-func (w *world) work(ctx context.Context, p *plan, queue <-chan *batch) error {
-	for b := range queue {
-		clear(b.standings)
-		for i := range b.count {
-			if err := w.simulate(ctx, p, b.first+i, b.standings, float64(i+1)); err != nil {
-				return err
-			}
-		}
-		b.done <- struct{}{}
-	}
-	return nil
-}
+// widest returns the most simulations to play in step. Each holds its own delayed rewards.
+func (s *Simulation) widest() int { return max(min(lanes, s.Sims, 1<<21/(s.Delay+1)), 1) }
+
+// narrow returns a number of them that stays in the cache and leaves work for every thread.
+func (s *Simulation) narrow() int { return max(min(s.widest(), 2048/len(s.Arms), s.Sims/64), 1) }

@@ -8,11 +8,7 @@ func simulate(t testing.TB, s Simulation, name string) Curve {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fresh, err := s.Factory(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	curve, err := s.Run(t.Context(), fresh)
+	curve, err := s.Run(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,172 +3,183 @@ package bandit
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
-	"sync/atomic"
 )
 
-// A world pays the rewards of one simulation after another. Each thread has its own.
+// A world pays the rewards of one squad after another. Each thread has its own.
 type world struct {
-	*Simulation
-	arms    []payer
-	pending []pull // a ring of the rewards that are held back
-	rng     *rand.Rand
-	pulls   *atomic.Int64 // of all threads, for Progress
+	*plan
+	arms       []payer
+	gaussian   bool // some arm is
+	unreported int  // steps
 
-	// One simulation's state.
-	step, unreported      int
+	// Rings of the steps whose rewards are not yet delivered, the present one included.
+	pulled []int
+	paid   []float64
+
+	// The state of the squad at hand.
+	step, slot            int
 	choices, luck         stream
-	reigns                []reign // from the present one on
-	regret, reward, share float64 // sums over the pulls so far
-
-	_ [64]byte // keeps another thread's world off this one's cache lines
+	ahead                 []reign        // from the present one on
+	regret, reward, share [lanes]float64 // sums over the pulls so far
 }
 
 // A payer is an arm as it stands at some step.
 type payer struct {
-	mean, sd  float64
-	gaussian  bool
-	threshold uint64  // a Bernoulli arm pays when 53 random bits are below this
+	threshold uint64  // it pays 1 when 53 random bits are below this
 	gap, best float64 // how far it is behind the best arm; 1 if not at all, else 0
+	mean      float64
 }
 
-func (p *payer) place(mean, best float64) {
-	p.mean, p.threshold, p.gap, p.best = mean, uint64(int64(min(max(mean, 0), 1)*(1<<53))), best-mean, 0
-	if mean >= best || tied(mean, best) {
-		p.gap, p.best = 0, 1
-	}
-}
+// below returns 1 if the top 53 of the random bits are below the threshold, and otherwise 0.
+func below(random, threshold uint64) float64 { return float64(int64((random>>11 - threshold) >> 63)) }
 
-type pull struct {
-	arm    int
-	reward float64
-}
-
-func newWorld(s *Simulation, pulls *atomic.Int64) *world {
-	w := &world{Simulation: s, pulls: pulls, arms: make([]payer, len(s.Arms)), pending: make([]pull, min(s.Delay, s.Horizon))}
-	w.rng = rand.New(&w.choices)
-	best := s.Arms[s.bestAt(0)].Mean
-	for i, a := range s.Arms {
-		w.arms[i] = payer{sd: a.SD, gaussian: a.Gaussian}
-		w.arms[i].place(a.Mean, best)
+func newWorld(p *plan) *world {
+	// Whole cache lines, which no other thread writes to.
+	ring := (min(p.Delay, p.Horizon)+1)*p.width + lanes - 1
+	ring -= ring % lanes
+	w := &world{plan: p, arms: make([]payer, len(p.Arms)), gaussian: p.hasGaussianArm(), pulled: make([]int, ring), paid: make([]float64, ring)}
+	best := p.meanAt(p.bestAt(0), 0)
+	for arm := range w.arms {
+		w.place(arm, best)
 	}
 	return w
 }
 
-// meanAt returns an arm's mean when step pulls have been made.
-func (s *Simulation) meanAt(arm, step int) float64 {
-	if s.DriftTo == nil {
-		return s.Arms[arm].Mean
+// place brings an arm up to the present step, at which the greatest mean is best.
+func (w *world) place(arm int, best float64) {
+	mean := w.meanAt(arm, w.step)
+	p := payer{mean: mean, gap: best - mean}
+	if mean >= best || tied(mean, best) {
+		p.gap, p.best = 0, 1
 	}
-	moved := float64(step) / float64(max(s.Horizon-1, 1))
-	if s.DriftAt > 0 {
-		moved = float64(bit(step >= s.DriftAt))
+	if !w.Arms[arm].Gaussian {
+		p.threshold = uint64(int64(mean * (1 << 53)))
 	}
-	return (1-moved)*s.Arms[arm].Mean + moved*s.DriftTo[arm]
+	w.arms[arm] = p
 }
 
-func (s *Simulation) bestAt(step int) (best int) {
-	high := math.Inf(-1)
-	for arm := range s.Arms {
-		if mean := s.meanAt(arm, step); mean > high {
-			best, high = arm, mean
-		}
-	}
-	return best
-}
-
-// A reign is a run of steps, up to and including last, in which one arm is best.
-type reign struct{ arm, last int }
-
-// findReigns appends the reigns after step first, whose best arm is given, up to step last. Means move
-// in straight lines or jump once, so an arm that is best at two steps is best between them.
-func (s *Simulation) findReigns(reigns []reign, first, arm, last int) []reign {
-	if later := s.bestAt(last); last-first <= 1 || tied(s.meanAt(arm, last), s.meanAt(later, last)) {
-		if last-first <= 1 {
-			arm = later
-		}
-		if previous := &reigns[len(reigns)-1]; previous.arm == arm {
-			previous.last = last
-			return reigns
-		}
-		return append(reigns, reign{arm, last})
-	}
-	middle := first + (last-first)/2
-	reigns = s.findReigns(reigns, first, arm, middle)
-	return s.findReigns(reigns, middle, reigns[len(reigns)-1].arm, last)
-}
-
-// A standing holds the moments, over simulations, of the sums at one step.
-type standing struct{ regret, reward, share moments }
-
-func (s *standing) merge(more standing, count, total float64) {
-	s.regret.merge(more.regret, count, total)
-	s.reward.merge(more.reward, count, total)
-	s.share.merge(more.share, count, total)
-}
-
-// simulate plays the simulation with this number, and adds it to standings, which then hold total simulations.
-func (w *world) simulate(ctx context.Context, p *plan, number int, standings []standing, total float64) error {
-	seeds := rand.NewPCG(w.Seed, 0)
-	seeds.Seed(seeds.Uint64(), uint64(number))
-	w.choices, w.luck = stream(seeds.Uint64()), stream(seeds.Uint64())
-	w.step, w.regret, w.reward, w.share, w.reigns = 0, 0, 0, 0, p.reigns
-	policy := p.fresh(len(w.arms))
-	for i, step := range p.steps {
-		for w.step < step {
-			pulls := min(step-w.step, p.stride-w.unreported)
-			if err := w.play(policy, w.step+pulls); err != nil {
+func (w *world) work(ctx context.Context, queue <-chan *batch) error {
+	for b := range queue {
+		clear(b.standings)
+		for done := 0; done < b.count; done += w.width {
+			if err := w.simulate(ctx, b, done, min(w.width, b.count-done)); err != nil {
 				return err
 			}
-			if w.unreported += pulls; w.unreported == p.stride {
+		}
+		b.done <- struct{}{}
+	}
+	return nil
+}
+
+// simulate adds width more simulations to a batch that has some done.
+func (w *world) simulate(ctx context.Context, b *batch, done, width int) error {
+	seeds := rand.NewPCG(w.Seed, 0)
+	seeds.Seed(seeds.Uint64(), uint64(b.first+done))
+	w.choices, w.luck = stream(seeds.Uint64()), stream(seeds.Uint64())
+	w.step, w.slot, w.ahead = 0, 0, w.reigns
+	w.regret, w.reward, w.share = [lanes]float64{}, [lanes]float64{}, [lanes]float64{}
+	game := w.newGame(w, width)
+	for i, until := range w.steps {
+		for w.step < until {
+			steps := min(until-w.step, w.stride-w.unreported)
+			if err := game.advance(w, steps); err != nil {
+				return err
+			}
+			if w.unreported += steps; w.unreported == w.stride {
 				w.unreported = 0
-				w.pulls.Add(int64(p.stride))
+				w.pulls.Add(int64(w.stride * width))
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
 			}
 		}
-		standings[i].merge(standing{moments{mean: w.regret}, moments{mean: w.reward}, moments{mean: w.share}}, 1, total)
+		now := standing{momentsOf(w.regret[:width]), momentsOf(w.reward[:width]), momentsOf(w.share[:width])}
+		b.standings[i].merge(now, float64(width), float64(done+width))
 	}
 	return nil
 }
 
-// play makes pulls until there have been this many.
-func (w *world) play(policy Policy, until int) error {
-	for ; w.step < until; w.step++ {
-		arm := policy.SelectArm(w.rng)
-		if uint(arm) >= uint(len(w.arms)) {
-			return fmt.Errorf("the policy chose arm %d, but the arms are 0 to %d", arm, len(w.arms)-1)
+// A game is the simulations of one world's lanes.
+type game interface {
+	// advance makes more pulls in each lane, and brings the world's step and sums up to date.
+	advance(w *world, steps int) error
+}
+
+type squadGame struct {
+	squad
+	width int
+}
+
+func (g squadGame) advance(w *world, steps int) error {
+	for until := w.step + steps; w.step < until; w.step++ {
+		if err := w.play(g.squad, g.width); err != nil {
+			return err
 		}
-		p := &w.arms[arm]
-		if w.reigns != nil {
-			if w.step > w.reigns[0].last {
-				w.reigns = w.reigns[1:]
-			}
-			p.place(w.meanAt(arm, w.step), w.meanAt(w.reigns[0].arm, w.step))
-		}
-		var reward float64
-		if p.gaussian {
-			reward = p.mean + p.sd*w.luck.normal()
-		} else {
-			reward = float64(bit(w.luck.Uint64()>>11 < p.threshold))
-		}
-		w.regret, w.reward, w.share = w.regret+p.gap, w.reward+reward, w.share+p.best
-		if len(w.pending) == 0 {
-			policy.Update(arm, reward)
-			continue
-		}
-		slot := &w.pending[w.step%len(w.pending)]
-		if w.step >= len(w.pending) {
-			policy.Update(slot.arm, slot.reward)
-		}
-		*slot = pull{arm, reward}
 	}
 	return nil
 }
 
-func (s *Simulation) hasGaussianArm() bool {
-	return slices.ContainsFunc(s.Arms, func(a Payout) bool { return a.Gaussian })
+// play makes one pull in each lane, and delivers the rewards that are due.
+func (w *world) play(s squad, width int) error {
+	arms, rewards := w.pulled[w.slot*width:][:width], w.paid[w.slot*width:][:width]
+	s.selectArms(arms, &w.choices)
+	if w.ahead != nil {
+		w.drift(arms)
+	}
+	if lane := w.pay(arms, rewards); lane < width {
+		return fmt.Errorf("the policy chose arm %d, but the arms are 0 to %d", arms[lane], len(w.arms)-1)
+	}
+	if w.gaussian {
+		w.payGaussian(arms, rewards)
+	}
+	if w.slot++; w.slot > w.Delay {
+		w.slot = 0
+	}
+	if w.step >= w.Delay { // the next slot is the oldest
+		s.update(w.pulled[w.slot*width:][:width], w.paid[w.slot*width:][:width])
+	}
+	return nil
+}
+
+func (w *world) drift(arms []int) {
+	if w.step > w.ahead[0].last {
+		w.ahead = w.ahead[1:]
+	}
+	best := w.meanAt(w.ahead[0].arm, w.step)
+	for _, arm := range arms {
+		if uint(arm) < uint(len(w.arms)) {
+			w.place(arm, best)
+		}
+	}
+}
+
+// pay gives the Bernoulli rewards and counts the regret. It stops at the lane of an arm that is not there.
+func (w *world) pay(arms []int, rewards []float64) (lane int) {
+	luck, payers, rewards := w.luck, w.arms, rewards[:len(arms)]
+	for lane := range min(len(arms), lanes) {
+		arm := arms[lane]
+		if uint(arm) >= uint(len(payers)) {
+			return lane
+		}
+		var random uint64
+		luck, random = luck.step()
+		p := &payers[arm]
+		reward := below(random, p.threshold)
+		rewards[lane] = reward
+		w.reward[lane] += reward
+		w.regret[lane] += p.gap
+		w.share[lane] += p.best
+	}
+	w.luck = luck
+	return len(arms)
+}
+
+func (w *world) payGaussian(arms []int, rewards []float64) {
+	for lane, arm := range arms {
+		if a := &w.Arms[arm]; a.Gaussian {
+			rewards[lane] = w.arms[arm].mean + a.SD*w.luck.normal()
+			w.reward[lane] += rewards[lane]
+		}
+	}
 }

@@ -1,0 +1,103 @@
+package bandit
+
+import "math"
+
+// A softmaxSquad plays as softmaxPolicy does. A row's base is the arm's weight, exp((mean − top) / temperature).
+type softmaxSquad struct {
+	rows      []row
+	sharpness float64
+	top       [lanes]float64 // the best mean when the lane was last weighed afresh
+	luck      [lanes]float64
+	drawn     [lanes]int64
+	moved     row // the pulled arm of each lane
+}
+
+// weightRange bounds the log of a lane's greatest weight, on both sides.
+const weightRange = 300
+
+func newSoftmaxSquad(arms int, temperature float64) squad {
+	s := &softmaxSquad{rows: make([]row, arms), sharpness: finite(1 / temperature)}
+	for lane := range lanes {
+		s.weigh(lane)
+	}
+	return s
+}
+
+func (s *softmaxSquad) weigh(lane int) {
+	mean := func(i int) float64 { return (&tally{Pulls: s.rows[i].pulls[lane], Sum: s.rows[i].sum[lane]}).mean() }
+	s.top[lane] = math.Inf(-1)
+	for i := range s.rows {
+		s.top[lane] = max(s.top[lane], mean(i))
+	}
+	for i := range s.rows {
+		s.rows[i].base[lane] = quickExp(max((mean(i)-s.top[lane])*s.sharpness, -2*weightRange))
+	}
+}
+
+func (s *softmaxSquad) selectArms(arms []int, random *stream) {
+	state := *random
+	for lane := range s.luck[:len(arms)] {
+		var number uint64
+		state, number = state.step()
+		s.luck[lane] = unitFloat(number)
+	}
+	*random = state
+	drawArms(&s.drawn, s.rows, &s.luck)
+	for lane, arm := range s.drawn[:len(arms)] {
+		arms[lane] = int(arm)
+	}
+}
+
+// drawArmsPortable draws an arm in each lane, in proportion to the rows' bases.
+func drawArmsPortable(drawn *[lanes]int64, rows []row, luck *[lanes]float64) {
+	for lane := range drawn {
+		total, sum, passed := 0.0, 0.0, 0
+		for i := range rows {
+			total += rows[i].base[lane]
+		}
+		mark := luck[lane] * total
+		for i := range rows {
+			sum += rows[i].base[lane]
+			passed += bit(sum <= mark)
+		}
+		drawn[lane] = int64(passed)
+	}
+}
+
+func (s *softmaxSquad) update(arms []int, rewards []float64) {
+	rows, moved, strayed := s.rows, &s.moved, 0
+	moved.record(rows, arms, rewards)
+	for lane := range min(len(arms), lanes) {
+		moved.base[lane] = (moved.sum[lane]/moved.pulls[lane] - s.top[lane]) * s.sharpness
+	}
+	for lane := range min(len(arms), lanes) {
+		// A lane's greatest weight leaves the range only when some weight is set outside it.
+		if x := moved.base[lane]; x*x < weightRange*weightRange {
+			rows[arms[lane]].base[lane] = quickExp(x)
+		} else {
+			strayed |= 1 << lane
+		}
+	}
+	for lane := 0; strayed>>lane != 0; lane++ {
+		if strayed>>lane&1 == 1 {
+			s.weigh(lane)
+		}
+	}
+}
+
+const expSteps = 512
+
+var powersOfTwo = func() (powers [expSteps]uint64) {
+	for i := range powers {
+		powers[i] = math.Float64bits(math.Exp2(float64(i) / expSteps))
+	}
+	return powers
+}()
+
+// quickExp is exp for x from −700 to 700, to 12 digits. Unlike math.Exp it is inlined.
+func quickExp(x float64) float64 {
+	const round = 3 << 51 // adding it leaves a whole number in the low bits
+	y := x*(expSteps/math.Ln2) + round
+	k, r := math.Float64bits(y), x-(y-round)*(math.Ln2/expSteps)
+	return math.Float64frombits(powersOfTwo[k%expSteps]+k/expSteps<<52) * (1 + r + r*r*(0.5+r*(1.0/6)))
+}
