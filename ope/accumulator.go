@@ -32,11 +32,12 @@ func (o Options) lambda() float64 {
 type Accumulator struct {
 	Options Options // must not change after the first row
 
-	rows, matched        float64 // the matched rows have a weight above 0
-	unsupported, choices float64 // choices sums 1/propensity, whose mean is the number of actions
-	largestWeight        float64
-	rewards, predictions span
-	notBinary, predicted bool
+	rows, matched, rewarded            float64 // the matched rows have a weight other than 0, and the rewarded ones a reward
+	unsupported, choices               float64 // choices sums 1/propensity, whose mean is the number of actions
+	largestWeight                      float64
+	rewards, predictions, propensities span
+	propensityMarks                    uint64 // a bit for the hash of each propensity, to tell few values from many
+	notBinary, predicted               bool
 
 	// A row of a weight up to Lambda counts the same in the plain, the clipped and the switched sums.
 	light, heavy, heavyClipped, heavySwitched, shrunk moments
@@ -98,7 +99,12 @@ func (a *Accumulator) add(row *Row, count float64) error {
 	a.rows += count
 	a.choices += count / row.Propensity
 	a.rewards.include(r)
-	a.notBinary = a.notBinary || r != 0 && r != 1
+	a.propensities.include(row.Propensity)
+	a.propensityMarks |= 1 << (math.Float64bits(row.Propensity) * 0x9e3779b97f4a7c15 >> 58)
+	if r != 0 {
+		a.rewarded += count
+		a.notBinary = a.notBinary || r != 1
+	}
 	a.histogram.add(w, count)
 	if w > 0 {
 		a.matched += count
@@ -140,11 +146,14 @@ func (a *Accumulator) Merge(other *Accumulator) error {
 	}
 	a.rows += other.rows
 	a.matched += other.matched
+	a.rewarded += other.rewarded
 	a.unsupported += other.unsupported
 	a.choices += other.choices
 	a.largestWeight = max(a.largestWeight, other.largestWeight)
 	a.rewards.merge(other.rewards)
 	a.predictions.merge(other.predictions)
+	a.propensities.merge(other.propensities)
+	a.propensityMarks |= other.propensityMarks
 	a.notBinary, a.predicted = a.notBinary || other.notBinary, other.predicted
 	a.light.merge(&other.light)
 	a.heavy.merge(&other.heavy)

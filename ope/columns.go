@@ -52,19 +52,20 @@ func examine(sample Sample, index int) Column {
 	}
 	cell := func(row *Observation) Cell { return row.Cells[index] }
 	l := findLevels(rows, cell)
+	rowLevels, rareTexts := make([]int, len(rows)), 0
+	for i := range rows {
+		if rowLevels[i] = l.of(cell(&rows[i])); rowLevels[i] == 0 {
+			rareTexts++
+		}
+	}
+	counter := l.whole && l.distinct > len(rows)*19/20 || l.distinct > len(rows)/10 && ascends(rows, cell)
 	switch {
 	case l.distinct == 1:
 		c.Doubt = "never changes"
 		return c
-	case len(l.own) == 0 && !l.binned || !sample.Vouched && ascends(rows, cell) && l.distinct > len(rows)/10:
+	case rareTexts > len(rows)*19/20 || counter && !sample.Vouched:
 		c.Doubt = "looks like an id or a time"
 		return c
-	}
-	rowLevels := make([]int, len(rows))
-	for i := range rows {
-		rowLevels[i] = l.of(cell(&rows[i]))
-	}
-	switch {
 	case givesRewardAway(rows, rowLevels, l.count):
 		c.Doubt = "gives the reward away"
 	case followsAction(rows, cell) || unbalanced(rows, rowLevels, l.count):

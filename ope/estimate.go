@@ -1,6 +1,9 @@
 package ope
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // A summary holds what the estimators share.
 type summary struct {
@@ -8,19 +11,16 @@ type summary struct {
 	plain                  moments
 	meanWeight, meanReward float64
 	seen, possible         span    // the rewards' range, and that of the rewards which may yet come
+	possibleWeight         float64 // the largest that one more row may have
 	unsupported            float64 // as a share of the rows
 	weightsTooLarge        bool    // their mean is clearly above 1
 }
 
-const (
-	// rewardStretch is how much further from the mean than any so far a reward may lie, unless rewards are 0 or 1.
-	rewardStretch = 1.5
-	// The mean weight is 1 less the unsupported share. Rounded propensities can move it by this much.
-	shortfallTolerance, excessTolerance = 0.03, 0.1
-)
+// The mean weight is 1 less the unsupported share. Rounded propensities can move it by this much.
+const shortfallTolerance, excessTolerance = 0.03, 0.1
 
 func newSummary(a *Accumulator) *summary {
-	s := &summary{log: a, plain: *a.withLight(&a.heavy), seen: span{0, 1, true}}
+	s := &summary{log: a, plain: *a.withLight(&a.heavy), seen: span{0, 1, true}, possibleWeight: a.largestWeight}
 	s.meanWeight, s.meanReward = s.mean(&s.plain, termW), s.mean(&s.plain, termR)
 	if s.possible = s.seen; a.notBinary {
 		s.setRewardRange()
@@ -30,9 +30,12 @@ func newSummary(a *Accumulator) *summary {
 	}
 	s.unsupported = min(a.unsupported/a.rows, 1)
 	weights := s.plain.spreadOf(vector{termW: 1}, a.rows)
-	most := s.meanWeight + weights.margin(z9999, max(a.largestWeight, a.choices/a.rows))
-	if most < 1-s.unsupported && s.meanWeight < 1-s.unsupported-shortfallTolerance || a.matched == 0 {
+	shortfall := 1 - s.unsupported - s.meanWeight
+	switch {
+	case a.matched == 0 || shortfall > max(shortfallTolerance, weights.margin(z9999, max(a.largestWeight, a.choices/a.rows))):
 		s.unsupported = 1 - s.meanWeight
+	case shortfall > max(shortfallTolerance, weights.margin(z975, a.largestWeight)): // the missing weight may be in rows too rare to have come yet
+		s.possibleWeight = max(a.largestWeight, min(shortfall*a.rows, 1/a.propensities.low))
 	}
 	// The skew of a few large weights must not make their excess look certain.
 	s.weightsTooLarge = s.meanWeight-z9999*math.Sqrt(weights.squares)/a.rows > 1+excessTolerance
@@ -43,7 +46,9 @@ func (s *summary) setRewardRange() {
 	if s.seen = s.log.rewards; s.seen.low == s.seen.high {
 		s.seen.include(0)
 	}
-	s.possible = span{s.meanReward + rewardStretch*(s.seen.low-s.meanReward), s.meanReward + rewardStretch*(s.seen.high-s.meanReward), true}
+	// The fewer rewards there have been, the further beyond them the next may lie.
+	stretch := 1 + 8/math.Sqrt(s.log.rewarded)
+	s.possible = span{s.meanReward + stretch*(s.seen.low-s.meanReward), s.meanReward + stretch*(s.seen.high-s.meanReward), true}
 	if s.seen.low >= 0 {
 		s.possible.low = max(s.possible.low, 0)
 	} else if s.seen.high <= 0 {
@@ -83,7 +88,7 @@ type linear struct {
 
 func (s *summary) estimator(e Estimator) linear {
 	a, lambda := s.log, s.log.Options.lambda()
-	l := linear{sums: &s.plain, largestWeight: a.largestWeight, unsupportedGain: 1}
+	l := linear{sums: &s.plain, largestWeight: s.possibleWeight, unsupportedGain: 1}
 	switch e {
 	case SNIPS, SNDR:
 		return s.selfNormalised(e == SNDR && a.predicted)
@@ -118,7 +123,7 @@ func (s *summary) estimator(e Estimator) linear {
 
 // selfNormalised is SNIPS or SNDR. If no row has any weight, they fall back on the mean reward and the mean prediction.
 func (s *summary) selfNormalised(predicted bool) linear {
-	l := linear{sums: &s.plain, largestWeight: s.log.largestWeight, unsupportedGain: s.meanWeight}
+	l := linear{sums: &s.plain, largestWeight: s.possibleWeight, unsupportedGain: s.meanWeight}
 	perWeight := ratio(1, s.meanWeight)
 	residual := s.mean(l.sums, termWR) * perWeight
 	switch {
@@ -133,6 +138,9 @@ func (s *summary) selfNormalised(predicted bool) linear {
 	l.factors[termWR], l.factors[termW] = perWeight, -residual*perWeight
 	return l
 }
+
+// Propensities of more values than this may be those of Thompson sampling or softmax, which follow every click.
+const mostFixedPropensities = 8
 
 // interval bounds an estimator. The bounds go no further beyond what is possible than the value does.
 func (s *summary) interval(l linear, possible span) Interval {
@@ -152,10 +160,14 @@ func (s *summary) interval(l linear, possible span) Interval {
 			unsupported.include(s.unsupported * l.unsupportedGain * l.factors.dot(vector{termWR: r, termWQ: q, termW: 1}))
 		}
 	}
-	rows := l.sums.spreadOf(l.factors, s.log.rows)
+	below := l.sums.spreadOf(l.factors, s.log.rows)
+	above := below
+	if bits.OnesCount64(s.log.propensityMarks) > mostFixedPropensities {
+		below, above = below.wary(-z975), above.wary(z975)
+	}
 	return Interval{
 		Value: l.value,
-		Low:   max(l.value+rows.margin(-z975, unseen.low)+unsupported.low, widest.Low),
-		High:  min(l.value+rows.margin(z975, unseen.high)+unsupported.high, widest.High),
+		Low:   max(l.value+below.margin(-z975, unseen.low)+unsupported.low, widest.Low),
+		High:  min(l.value+above.margin(z975, unseen.high)+unsupported.high, widest.High),
 	}
 }

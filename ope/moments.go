@@ -4,7 +4,7 @@ import "math"
 
 // Every estimator is, to first order, the mean of a linear combination of these numbers of a row: with
 // weight w, reward r, prediction q and target prediction v, they are r, wr, wq, v and w. Those that are
-// often 0 come first, where that saves most work.
+// 0 in a row without a reward come first.
 const (
 	termR = iota
 	termWR
@@ -35,21 +35,43 @@ type moments struct {
 }
 
 func (m *moments) add(w, r, q, v, count float64) {
-	z := termsOf(w, r, q, v)
-	for i := range terms {
-		a := count * z[i]
-		if a == 0 {
-			continue
-		}
-		m.first[i] += a
-		for j := i; j < terms; j++ {
-			ab := a * z[j]
-			m.second[i][j] += ab
-			for k := j; k < terms; k++ {
-				m.third[i][j][k] += ab * z[k]
+	if r != 0 {
+		z := termsOf(w, r, q, v)
+		for i := range termWQ {
+			m.first[i] += count * z[i]
+			for j := i; j < terms; j++ {
+				product := count * z[i] * z[j]
+				m.second[i][j] += product
+				for k := j; k < terms; k++ {
+					m.third[i][j][k] += product * z[k]
+				}
 			}
 		}
 	}
+	// The same for the other terms, which every row has. Written out, it is three times as fast.
+	const x, y, z = termWQ, termV, termW
+	wq := w * q
+	cx, cy, cz := count*wq, count*v, count*w
+	xx, xy, xz, yy, yz, zz := cx*wq, cx*v, cx*w, cy*v, cy*w, cz*w
+	m.first[x] += cx
+	m.first[y] += cy
+	m.first[z] += cz
+	m.second[x][x] += xx
+	m.second[x][y] += xy
+	m.second[x][z] += xz
+	m.second[y][y] += yy
+	m.second[y][z] += yz
+	m.second[z][z] += zz
+	m.third[x][x][x] += xx * wq
+	m.third[x][x][y] += xx * v
+	m.third[x][x][z] += xx * w
+	m.third[x][y][y] += xy * v
+	m.third[x][y][z] += xy * w
+	m.third[x][z][z] += xz * w
+	m.third[y][y][y] += yy * v
+	m.third[y][y][z] += yy * w
+	m.third[y][z][z] += yz * w
+	m.third[z][z][z] += zz * w
 }
 
 func (m *moments) merge(other *moments) {
@@ -96,9 +118,19 @@ func (m *moments) spreadOf(c vector, rows float64) spread {
 
 // Quantiles of the normal distribution.
 const (
-	z975  = 1.959963984540054
-	z9999 = 3.719016485455709
+	z975  = 2 // 1.96, rounded up to pay for the approximations
+	z9999 = 3.72
 )
+
+// wary takes back most of what the skew would take off the margin on the side of z. A logging policy that
+// learns answers a lucky click of a large weight by showing that action more, at small weights. So the log
+// keeps its luck, as does a gambler who stops when ahead.
+func (s spread) wary(z float64) spread {
+	if s.cubes*z < 0 {
+		s.cubes /= 4
+	}
+	return s
+}
 
 // margin returns how far the true mean may lie from the rows' mean: above it for a positive quantile z,
 // below it for a negative one. unseen is the most extreme value on that side that one more row could have.
@@ -111,12 +143,11 @@ func (s spread) margin(z, unseen float64) float64 {
 	if extra*z < 0 {
 		extra = 0
 	}
-	deviation := math.Sqrt(s.squares + extra*extra)
-	cubed := deviation * deviation * deviation
-	if cubed == 0 {
+	deviation := math.Hypot(math.Sqrt(s.squares), extra)
+	if deviation == 0 {
 		return 0
 	}
-	skew := 2 * min(max((s.cubes+extra*extra*extra)/cubed, -1), 1)
+	skew := 2 * min(max(s.cubes/deviation/deviation/deviation+math.Pow(extra/deviation, 3), -1), 1)
 	u := z/6 - skew/36 // Wilson and Hilferty's cube, multiplied out so that no skew divides
 	return (extra + deviation*2*u*(3+3*skew*u+skew*skew*u*u)) / s.rows
 }

@@ -12,8 +12,8 @@ import (
 
 // Limits on a row's numbers. They keep the sums of cubes finite.
 const (
-	MinPropensity = 1e-40
-	MaxReward     = 1e40
+	MinPropensity = 1e-30
+	MaxReward     = 1e30
 )
 
 // almostOne lets a probability that was summed in floating point pass as 1.

@@ -20,8 +20,8 @@ var logColumns = []table.Column{
 
 // The reward model learns from the file's first rows, up to these limits.
 const (
-	mostSampleRows  = 100_000
-	mostSampleCells = 1_000_000
+	mostSampleRows  = 50_000
+	mostSampleCells = 500_000
 )
 
 // A logFile is a log that is being evaluated. Once its model is fitted, several threads may read parts of it.

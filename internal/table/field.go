@@ -64,6 +64,13 @@ func (f Field) ID() string {
 
 // Float returns the cell as a finite number.
 func (f Field) Float() float64 {
+	if c, r := f.c, f.c.reader; r.csv != nil && r.onRow && c.index != absent {
+		// Most numbers need no trimming.
+		text := view(r.csv.at(c.index))
+		if value, ok := quickDecimal(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
+			return value
+		}
+	}
 	if value, ok := f.stored(); ok {
 		return value
 	}
