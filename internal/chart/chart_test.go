@@ -32,7 +32,7 @@ func TestTextStaysText(t *testing.T) {
 		{text, text, nil},
 		{Figure: Table{[]string{text}, [][]string{{text}}}},
 		{Figure: Intervals{text, []Interval{{text, 1, 0, 2}}}},
-		{Figure: Lines{text, text, []Series{{text, []float64{1}, []float64{1}}}}},
+		{Figure: Lines{text, text, []Series{{text, []float64{1}, []float64{1}, nil}}}},
 	}}.Write(&out)
 	if err != nil {
 		t.Fatal(err)
@@ -78,11 +78,24 @@ func TestTicksAreRound(t *testing.T) {
 func TestMarksStandAtTheirValues(t *testing.T) {
 	page := render(t,
 		Intervals{Rows: []Interval{{"a", 0.5, 0.25, 1}, {"unbounded", 0.5, math.Inf(-1), math.Inf(1)}}},
-		Lines{Series: []Series{{"", []float64{0, 5, 6, 10}, []float64{0, 10, math.NaN(), 5}}}})
+		Lines{Series: []Series{{"", []float64{0, 5, 6, 10}, []float64{0, 10, math.NaN(), 5}, nil}}})
 	for _, want := range []string{`cx="380"`, `M290 -5v10m0 -5H560`, `0.5 (0.25 to 1)`, `M200 -5v10m0 -5H560`, `M90 320L90 320L425 10M760 165L760 165`} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %s", want)
 		}
+	}
+}
+
+func TestBandSpansItsMargins(t *testing.T) {
+	page := render(t, Lines{Series: []Series{{X: []float64{0, 10}, Y: []float64{1, 5}, Margin: []float64{1, 5}}}})
+	if want := `style="fill: var(--c0)" d="M90 258L760 10L760 320L90 320Z"`; !strings.Contains(page, want) {
+		t.Errorf("the page lacks %s", want)
+	}
+}
+
+func TestLongLabelKeepsItsEnd(t *testing.T) {
+	if page := render(t, Intervals{Rows: []Interval{{Label: "annealed-epsilon-greedy:0.25"}}}); !strings.Contains(page, ">annealed-epsilon-g…dy:0.25<") {
+		t.Error(page)
 	}
 }
 
@@ -101,7 +114,7 @@ func TestAnyNumbersGiveFiniteCoordinates(t *testing.T) {
 	numbers := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.MaxFloat64, -math.MaxFloat64, 5e-324, 1e-300, 2e-300}))
 	rapid.Check(t, func(t *rapid.T) {
 		v := rapid.SliceOfN(numbers, 3, 3).Draw(t, "values")
-		page := render(t, Intervals{Rows: []Interval{{"", v[0], v[1], v[2]}}}, Lines{Series: []Series{{"", v, slices.Clone(v)}}}, Lines{}, Intervals{})
+		page := render(t, Intervals{Rows: []Interval{{"", v[0], v[1], v[2]}}}, Lines{Series: []Series{{"", v, slices.Clone(v), v}}}, Lines{}, Intervals{})
 		if strings.Contains(page, "NaN") || len(page) > 20_000 {
 			t.Fatal(page)
 		}

@@ -21,7 +21,7 @@ type intervalRow struct {
 }
 
 func (f Intervals) layOut() (string, any, error) {
-	const rowHeight, longestLabel = 28, 26
+	const rowHeight, longestLabel, labelEnd = 28, 26, 7
 	var values extent
 	values.include(0)
 	for _, row := range f.Rows {
@@ -32,7 +32,8 @@ func (f Intervals) layOut() (string, any, error) {
 	for i, row := range f.Rows {
 		r := intervalRow{Label: row.Label, Short: row.Label, Figures: label(row.Value, 4), Y: rowHeight * (float64(i) + 0.5)}
 		if letters := []rune(row.Label); len(letters) > longestLabel {
-			r.Short = string(letters[:longestLabel-1]) + "…"
+			// Labels often differ only at the end, as policies do in their parameter.
+			r.Short = string(letters[:longestLabel-1-labelEnd]) + "…" + string(letters[len(letters)-labelEnd:])
 		}
 		if r.HasValue = !math.IsNaN(row.Value); r.HasValue {
 			r.Value = x.place(row.Value)

@@ -15,8 +15,9 @@ type Lines struct {
 
 // A Series is one curve. A point that is not finite leaves a gap.
 type Series struct {
-	Label string
-	X, Y  []float64
+	Label  string
+	X, Y   []float64
+	Margin []float64 // if set, a band reaches this far above and below each point
 }
 
 // colours is the number of series colours in page.html. Further series reuse them with dashes.
@@ -25,8 +26,8 @@ const colours = 7
 var dashes = []string{"none", "8 5", "1 5"}
 
 type curve struct {
-	Label, Path, Dashes string
-	Colour              int
+	Label, Path, Band, Dashes string
+	Colour                    int
 }
 
 func (f Lines) layOut() (string, any, error) {
@@ -35,14 +36,19 @@ func (f Lines) layOut() (string, any, error) {
 	for _, s := range f.Series {
 		if len(s.X) != len(s.Y) {
 			return "", nil, fmt.Errorf("series %q has %d x and %d y values", s.Label, len(s.X), len(s.Y))
+		} else if s.Margin != nil && len(s.Margin) != len(s.Y) {
+			return "", nil, fmt.Errorf("series %q has %d y values and %d margins", s.Label, len(s.Y), len(s.Margin))
 		}
 		xs.include(s.X...)
 		ys.include(s.Y...)
+		for i, margin := range s.Margin {
+			ys.include(s.Y[i]-margin, s.Y[i]+margin)
+		}
 	}
 	x, y := newAxis(f.XAxis, xs, 90, 760), newAxis(f.YAxis, ys, bottom, 10)
 	curves := make([]curve, len(f.Series))
 	for i, s := range f.Series {
-		curves[i] = curve{Label: s.Label, Path: s.path(x, y), Colour: i % colours, Dashes: dashes[i/colours%len(dashes)]}
+		curves[i] = curve{Label: s.Label, Path: s.path(x, y), Band: s.band(x, y), Colour: i % colours, Dashes: dashes[i/colours%len(dashes)]}
 	}
 	return "lines", map[string]any{"X": x, "Y": y, "Curves": curves, "Bottom": bottom, "Height": bottom + 48}, nil
 }
@@ -73,4 +79,23 @@ func (s Series) path(x, y axis) string {
 		first = last
 	}
 	return path.String()
+}
+
+// band returns the outline of the margins as SVG path data, or nothing if none is wide enough to see.
+func (s Series) band(x, y axis) string {
+	var upper, lower []string
+	pixel, seen := math.NaN(), false
+	for i, margin := range s.Margin {
+		if !isFinite(s.X[i]) || !isFinite(s.Y[i]) || !isFinite(margin) || math.Floor(x.place(s.X[i])) == pixel {
+			continue
+		}
+		at, high, low := x.place(s.X[i]), y.place(s.Y[i]+margin), y.place(s.Y[i]-margin)
+		upper, lower = append(upper, fmt.Sprintf("%g %g", at, high)), append(lower, fmt.Sprintf("%g %g", at, low))
+		pixel, seen = math.Floor(at), seen || low-high > 1
+	}
+	if !seen {
+		return ""
+	}
+	slices.Reverse(lower)
+	return "M" + strings.Join(append(upper, lower...), "L") + "Z"
 }
