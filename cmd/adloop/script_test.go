@@ -29,7 +29,7 @@ func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, run := range map[string]func(*testscript.TestScript, []string){
 		"exits": exits, "json": checkJSON, "setjson": setFromJSON, "gzip": gzipFile, "cut": cutFile, "spoil": spoilFile, "sql": runSQL,
-		"generate": generate, "released": released, "serve": serveCommand, "shutdown": shutdownCommand, "http": httpCommand, "await": await,
+		"generate": generate, "released": released, "serve": serveCommand, "shutdown": shutdownCommand, "http": httpCommand, "await": await, "model": modelCommand,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			if negated {

@@ -3,7 +3,6 @@ package ad
 import (
 	"hash/crc64"
 	"strings"
-	"time"
 
 	"github.com/adloop/adloop/internal/vec"
 )
@@ -89,19 +88,14 @@ type TopicCentre struct {
 	Mean     []float32
 }
 
-// An Embedding is a vector that the user brought, with the name of its embedder.
+// An Embedding is a vector, with the name of its embedder.
 type Embedding struct {
 	Embedder string
 	Vector   []float32
 }
 
-// A Job is background work that survives a restart: reading an article or,
-// when it names a campaign, writing candidates for that article.
-type Job struct {
-	Article    ArticleID
-	CampaignID string
-	URL        string
-	Page       *Page // the text, if the caller supplied it
-	Due        time.Time
-	Attempts   int
+// Embedded is a vector that adloop made, with the form in which it is compared.
+type Embedded struct {
+	Embedding
+	Sketch vec.Sketch
 }

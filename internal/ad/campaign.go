@@ -11,11 +11,14 @@ import (
 // DefaultPolicy is the policy that earns most in replays of real tests.
 const DefaultPolicy = "thompson:0.45"
 
+// DefaultGenerate is the number of drafts that are written for an article.
+const DefaultGenerate = 5
+
 // Limits of a campaign.
 const (
 	MaxAnchors    = 100
 	MaxAnchorText = 500
-	maxGenerate   = 50
+	MaxGenerate   = 50
 	maxAvoid      = 1000
 	maxWeight     = 1000
 )
@@ -116,7 +119,7 @@ func CheckID(field, id string) error {
 // Complete fills in the defaults and checks every field but the policy, which package bandit reads.
 func (c *Campaign) Complete() error {
 	c.Brand, c.Destination = strings.TrimSpace(c.Brand), strings.TrimSpace(c.Destination)
-	c.Generate = cmp.Or(c.Generate, new(5))
+	c.Generate = cmp.Or(c.Generate, new(DefaultGenerate))
 	c.Policy = cmp.Or(c.Policy, DefaultPolicy)
 	c.TopK = cmp.Or(c.TopK, new(5))
 	c.Holdout = cmp.Or(c.Holdout, new(0.1))
@@ -135,7 +138,7 @@ func (c *Campaign) Complete() error {
 		checkLink("destination", c.Destination),
 		c.completeAnchors(),
 		c.checkAvoid(),
-		checkRange("generate", float64(*c.Generate), 0, maxGenerate),
+		checkRange("generate", float64(*c.Generate), 0, MaxGenerate),
 		checkRange("top_k", float64(*c.TopK), 1, 1000),
 		checkRange("holdout", *c.Holdout, 0, 0.5),
 		checkRange("max_impressions", float64(c.MaxImpressions), 0, 1e15),

@@ -34,24 +34,22 @@ type Candidate struct {
 	Reviewed  bool   // a person approved it
 	CreatedAt time.Time
 	Origin    *Origin // nil for an anchor
+	Judgement Judgement
+	Embedded  *Embedded // its text by an endpoint's model; a pool does not keep it
 }
 
 // An Origin is the article that a candidate was written for, and by what.
 type Origin struct {
+	Article  ArticleID
 	URL      string
 	Title    string
 	Writer   string
 	Embedder string
 	Sketch   vec.Sketch
 
-	QualityVersion int // of the model that judged it; set only until it is stored
-}
-
-// A Trace is how the prompt program came to a draft.
-type Trace struct {
-	Angle string   `json:"angle"`
-	Avoid []string `json:"avoid"`           // the strategist's, besides the campaign's
-	Draft string   `json:"draft,omitempty"` // the text before the critic changed it
+	// These are set only until it is stored.
+	QualityVersion int    // of the model that judged it
+	Trace          *Trace // nil unless the prompt program wrote it
 }
 
 // CandidateID names a creative within a campaign. It depends on nothing else, so a candidate keeps

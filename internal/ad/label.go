@@ -32,6 +32,7 @@ type Feedback struct {
 	Note      string
 	Reviewer  string
 	Embedding Embedding
+	Judgement Judgement // only while the quality loop runs
 	At        time.Time
 	Serial    int64 // order of arrival, once stored
 }

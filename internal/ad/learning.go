@@ -14,47 +14,53 @@ const (
 	SafetyLoop  Loop = "safety"
 	QualityLoop Loop = "quality"
 	ClicksLoop  Loop = "clicks"
+	PromptsLoop Loop = "prompts"
 )
 
 // Loops lists every loop.
-var Loops = []Loop{SafetyLoop, QualityLoop, ClicksLoop}
+var Loops = []Loop{SafetyLoop, QualityLoop, ClicksLoop, PromptsLoop}
 
 // ParseLoop reads a loop's name.
 func ParseLoop(name string) (Loop, error) {
 	if !slices.Contains(Loops, Loop(name)) {
-		return "", Errorf(Invalid, "%q is not a loop; use safety, quality or clicks", name)
+		return "", Errorf(Invalid, "%q is not a loop; use safety, quality, clicks or prompts", name)
 	}
 	return Loop(name), nil
 }
 
 // FileName returns the name of the file that holds a version.
 func (l Loop) FileName(version int) string {
-	if l == ClicksLoop {
+	switch l {
+	case ClicksLoop:
 		return fmt.Sprintf("perf_model_v%d.bin", version)
+	case PromptsLoop:
+		return fmt.Sprintf("dspy_program_v%d.json", version)
 	}
 	return fmt.Sprintf("%s_model_v%d.bin", l, version)
 }
 
 // A Model is one version of what a loop learned. Version 0 is what adloop ships with.
 type Model struct {
-	Loop     Loop
-	Version  int
-	Live     bool
-	Pinned   bool
-	FittedTo int64 // the last label's serial, or the last decision's Unix millisecond, that it has seen
-	Artifact []byte
+	Loop       Loop
+	Version    int
+	Live       bool
+	Pinned     bool
+	Challenger bool  // it is on trial
+	FittedTo   int64 // the last label's serial or decision's Unix millisecond that it has seen, or for prompts the number of approvals
+	Artifact   []byte
 }
 
 // A Run is the record of one pass of a loop.
 type Run struct {
-	Loop     Loop               `json:"loop"`
-	Version  int                `json:"version"` // 0 if nothing was trained
-	Promoted bool               `json:"promoted"`
-	Reason   string             `json:"reason"`
-	Metrics  map[string]float64 `json:"metrics"`
-	At       time.Time          `json:"at"`
-	From     int64              `json:"data_from"` // the range of data read, in the units of Model.FittedTo
-	To       int64              `json:"data_to"`
+	Loop       Loop               `json:"loop"`
+	Version    int                `json:"version"` // 0 if nothing was trained
+	Promoted   bool               `json:"promoted"`
+	Challenger bool               `json:"challenger,omitempty"` // the version is on trial, and reviewers will decide
+	Reason     string             `json:"reason"`
+	Metrics    map[string]float64 `json:"metrics"`
+	At         time.Time          `json:"at"`
+	From       int64              `json:"data_from"` // the range of data read, in the units of Model.FittedTo
+	To         int64              `json:"data_to"`
 }
 
 // An Exposure is a shown decision, as the clicks loop reads it.

@@ -61,4 +61,6 @@ type Results struct {
 	Candidates        []CandidateResult
 	BlockedByCategory map[string]int64
 	BlockedArticles   []BlockedArticle // those that cost most
+	Programs          []ProgramResult
+	Costs             []Cost
 }

@@ -16,3 +16,22 @@ func (u *Usage) Add(other Usage) {
 
 // Tokens returns those of input and output together.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
+// A Purpose is what tokens were spent on. The values are stored.
+type Purpose string
+
+// The purposes.
+const (
+	ForWriting   Purpose = "writing"
+	ForJudging   Purpose = "judging"
+	ForCompiling Purpose = "compiling"
+	ForEmbedding Purpose = "embedding"
+	ForCommands  Purpose = "commands" // that a person ran, which no daily budget limits
+)
+
+// A Cost is the usage of one campaign for one purpose.
+type Cost struct {
+	CampaignID string  `json:"campaign_id" doc:"Empty for work that all campaigns share."`
+	Purpose    Purpose `json:"purpose" enum:"writing,judging,compiling,embedding,commands"`
+	Usage
+}

@@ -70,16 +70,20 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().Uint64Var(&a.seed, "seed", 1, "seed of the random numbers")
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
 	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
-		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.replayCommand(),
+		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.generateCommand(), a.replayCommand(),
 		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand())
 	return root
 }
+
+// fromEnvironment is the annotation of a flag that any command also reads from the environment.
+const fromEnvironment = "environment"
 
 // start finishes reading the command line. Every flag of serve, and --db everywhere, may come from the environment.
 func (a *app) start(command *cobra.Command, _ []string) (err error) {
 	command.Flags().VisitAll(func(f *pflag.Flag) {
 		name := "ADLOOP_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !f.Changed && (f.Name == "db" || command.Name() == "serve") {
+		_, annotated := f.Annotations[fromEnvironment]
+		if value := os.Getenv(name); value != "" && !f.Changed && (annotated || f.Name == "db" || command.Name() == "serve") {
 			if setErr := command.Flags().Set(f.Name, value); setErr != nil {
 				err = fmt.Errorf("%s: %w", name, setErr)
 			}

@@ -57,7 +57,7 @@ func (a *app) demo(ctx context.Context, addr string, exit bool) error {
 			return err
 		}
 		log := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-		server, err := a.newServer(ctx, web.Config{Store: db, Version: version(), Log: log}, serveFlags{reviewsPerDay: 200})
+		server, err := a.newServer(ctx, web.Config{Store: db, Version: version(), Log: log}, &serveFlags{reviewsPerDay: 200})
 		if err != nil {
 			return err
 		}

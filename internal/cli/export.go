@@ -16,7 +16,8 @@ type exportFlags struct{ format, out string }
 
 func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
-	command := group("export", "Write stored data as a table", a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f))
+	command := group("export", "Write stored data as a table, or as a file to fine-tune a model on",
+		a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f), a.exportFinetuneCommand(&f), a.exportPreferencesCommand(&f))
 	command.PersistentFlags().StringVar(&f.format, "format", "", "csv, jsonl or parquet (default by the name of --out, or csv)")
 	command.PersistentFlags().StringVar(&f.out, "out", "", "the `file` to write (default standard output)")
 	return withDB(command)
@@ -45,24 +46,19 @@ func jsonColumn[Row any](name string, get func(Row) []byte) exportColumn[Row] {
 	return exportColumn[Row]{table.Heading{Name: name, Kind: table.JSON}, func(w *table.Writer, row Row) { w.JSON(get(row)) }}
 }
 
-// export writes the rows that scan visits. With a file to write, it also prints a summary.
+// export writes the rows that scan visits.
 func export[Row any](ctx context.Context, a *app, f *exportFlags, columns []exportColumn[Row], scan func(*store.Store, func(Row) error) error) error {
 	named, _ := formatOf(f.out)
-	format, toFile := strings.ToLower(cmp.Or(f.format, named)), !isStdout(f.out)
+	format := strings.ToLower(cmp.Or(f.format, named))
 	if format != "csv" && format != "jsonl" && format != "parquet" {
 		return ad.Errorf(ad.Invalid, "--format must be csv, jsonl or parquet, not %q", f.format)
-	} else if a.json && !toFile {
-		return ad.Errorf(ad.Invalid, "--json prints a summary, so the rows need --out; for rows as JSON, use --format jsonl")
-	} else if err := a.checkOutput("--out", f.out); err != nil {
-		return err
 	}
 	headings := make([]table.Heading, len(columns))
 	for i, c := range columns {
 		headings[i] = c.Heading
 	}
-	rows := 0
-	err := a.reading(ctx, func(db *store.Store) error {
-		return a.writeTable(f.out, format, headings, func(out *table.Writer) error {
+	return f.write(ctx, a, format, func(db *store.Store) (rows int, err error) {
+		err = a.writeTable(f.out, format, headings, func(out *table.Writer) error {
 			return scan(db, func(row Row) error {
 				for _, c := range columns {
 					c.write(out, row)
@@ -71,9 +67,22 @@ func export[Row any](ctx context.Context, a *app, f *exportFlags, columns []expo
 				return cmp.Or(out.EndRow(), ctx.Err())
 			})
 		})
+		return rows, err
 	})
-	if err != nil || !toFile {
+}
+
+// write checks where the rows go, and has body write them. With a file to write, it also prints a summary.
+func (f *exportFlags) write(ctx context.Context, a *app, format string, body func(*store.Store) (rows int, err error)) error {
+	if a.json && isStdout(f.out) {
+		return ad.Errorf(ad.Invalid, "--json prints a summary, so the rows need --out; for rows as JSON, use --format jsonl")
+	} else if err := a.checkOutput("--out", f.out); err != nil {
 		return err
 	}
-	return a.print(map[string]any{"rows": rows, "file": f.out, "format": format}, func(s sheet) { s.line("Wrote %s to %s.", count(rows, "row"), f.out) })
+	return a.reading(ctx, func(db *store.Store) error {
+		rows, err := body(db)
+		if err != nil || isStdout(f.out) {
+			return err
+		}
+		return a.print(map[string]any{"rows": rows, "file": f.out, "format": format}, func(s sheet) { s.line("Wrote %s to %s.", count(rows, "row"), f.out) })
+	})
 }

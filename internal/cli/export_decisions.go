@@ -73,7 +73,7 @@ func (a *app) exportDecisionsCommand(f *exportFlags) *cobra.Command {
 	flags.StringVar(&x.since, "since", "", "only decisions from this `time`, as 2027-03-01 or 2027-03-01T12:00:00Z")
 	flags.StringVar(&x.until, "until", "", "only decisions before this `time`")
 	flags.StringSliceVar(&x.with, "with", nil, "more `columns`: "+strings.Join(columnNames(extraDecisionColumns), ", "))
-	flags.StringVar(&x.embedder, "embedder", text.EmbedderName, "the `name` of the model whose vectors fill article_embedding")
+	flags.StringVar(&x.embedder, "embedder", "", "the `name` of the model whose vectors fill article_embedding (default the server's)")
 	return command
 }
 
@@ -103,11 +103,16 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 	}
 	filter := store.LogFilter{CampaignID: x.campaign, Since: since, Until: until, Candidates: slices.Contains(x.with, "candidates")}
 	return export(ctx, a, f, columns, func(db *store.Store, visit func(*ad.LogRow) error) error {
+		own, err := db.Setting(ctx, embedderSetting)
+		if err != nil {
+			return err
+		}
+		x.embedder = cmp.Or(x.embedder, own, text.EmbedderName)
 		progress, finish := x.progress(ctx, a, db, f)
 		defer finish()
 		embed, found := x.embeddings(ctx, db), false
 		wanted := slices.Contains(x.with, "article_embedding")
-		err := db.Log(ctx, filter, func(row *ad.LogRow) (err error) {
+		err = db.Log(ctx, filter, func(row *ad.LogRow) (err error) {
 			if progress(); wanted {
 				row.Embedding.Vector, err = embed(row.Article)
 				found = found || row.Embedding.Vector != nil
@@ -115,7 +120,7 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 			return cmp.Or(err, visit(row))
 		})
 		if finish(); err == nil && wanted && !found {
-			a.warn("No exported article has a vector by %s. For imported vectors, name their model with --embedder.", x.embedder)
+			a.warn("No exported article has a vector by %s. The server's are by %s; for imported ones, name their model with --embedder.", x.embedder, cmp.Or(own, text.EmbedderName))
 		}
 		return err
 	})

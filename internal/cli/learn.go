@@ -11,17 +11,32 @@ import (
 	"github.com/adloop/adloop/internal/store"
 )
 
+type learnFlags struct {
+	calls    int
+	language languageFlags
+}
+
 func (a *app) learnCommand() *cobra.Command {
-	return withDB(&cobra.Command{
-		Use: "learn [safety|quality|clicks]...", Short: "Retrain models now, and promote those that beat the live ones", RunE: a.learn,
-	})
+	var f learnFlags
+	command := &cobra.Command{
+		Use: "learn [safety|quality|clicks|prompts]...", Short: "Retrain models now, and promote those that beat the live ones",
+		Long: "Retrain models now, and promote those that beat the live ones.\n\n" +
+			"The language models are those that the server last ran with, unless flags name others.",
+		RunE: func(command *cobra.Command, args []string) error { return a.learn(command, args, &f) },
+	}
+	command.Flags().IntVar(&f.calls, "calls", learn.DefaultCalls, "the most calls to a language model that compiling the prompts makes")
+	f.language.register(command)
+	return withDB(command)
 }
 
 func (a *app) learner(db *store.Store) learn.Learner {
 	return learn.Learner{Store: db, Seed: a.seed, Now: time.Now}
 }
 
-func (a *app) learn(command *cobra.Command, args []string) error {
+func (a *app) learn(command *cobra.Command, args []string, f *learnFlags) error {
+	if f.calls < learn.FewestCalls {
+		return ad.Errorf(ad.Invalid, "--calls must be at least %d, not %d", learn.FewestCalls, f.calls)
+	}
 	loops := ad.Loops
 	if len(args) > 0 {
 		loops = make([]ad.Loop, len(args))
@@ -33,9 +48,19 @@ func (a *app) learn(command *cobra.Command, args []string) error {
 		}
 	}
 	return a.changing(command.Context(), store.Options{}, func(db *store.Store) (err error) {
-		runs := make([]ad.Run, len(loops))
+		learner, runs := a.learner(db), make([]ad.Run, len(loops))
+		if learner.Language, err = f.language.forCommand(command.Context(), db); err != nil {
+			return err
+		}
 		for i, loop := range loops {
-			if runs[i], err = a.learner(db).Run(command.Context(), loop); err != nil {
+			var finish func()
+			learner.Calls = f.calls
+			learner.Progress, finish = a.progress(string(loop))
+			runs[i], err = learner.Run(command.Context(), loop)
+			if finish(); err != nil && loop == ad.PromptsLoop {
+				a.warn("The answers so far are kept, and adloop learn prompts goes on from them.")
+			}
+			if err != nil {
 				return err
 			}
 		}

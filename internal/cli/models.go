@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding"
 	"io"
 	"slices"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/creative"
+	"github.com/adloop/adloop/internal/learn"
 	"github.com/adloop/adloop/internal/model"
 	"github.com/adloop/adloop/internal/store"
 )
@@ -47,6 +50,7 @@ func (a *app) modelsCommand() *cobra.Command {
 		&cobra.Command{Use: "import FILE", Short: "Add a model file as a new version; pin makes it live", Args: arguments(1, 1), RunE: a.importModel},
 		onModel("pin LOOP [VERSION]", "Make a version live, and keep it so until it is unpinned", 2, setLive(true)),
 		onModel("unpin LOOP", "Let better versions replace the live one again", 1, setLive(false)),
+		onModel("trial prompts VERSION", "Let a prompt program write a fifth of new drafts until reviewers decide; the live version ends a trial", 2, a.startTrial),
 		onModel("rollback LOOP", "Return to the version that was live before", 1, func(ctx context.Context, db *store.Store, m ad.Model) error {
 			return a.showLive(ctx, db, m.Loop, db.Rollback(ctx, m.Loop))
 		}),
@@ -68,16 +72,17 @@ func findModel(ctx context.Context, db *store.Store, args []string) (ad.Model, e
 }
 
 type modelVersion struct {
-	Loop    ad.Loop `json:"loop"`
-	Version int     `json:"version"`
-	Live    bool    `json:"live"`
-	Pinned  bool    `json:"pinned"`
-	File    string  `json:"file"`
-	Run     *ad.Run `json:"run,omitempty"` // that made it
+	Loop       ad.Loop `json:"loop"`
+	Version    int     `json:"version"`
+	Live       bool    `json:"live"`
+	Pinned     bool    `json:"pinned"`
+	Challenger bool    `json:"challenger"`
+	File       string  `json:"file"`
+	Run        *ad.Run `json:"run,omitempty"` // that made it
 }
 
 func describeModel(m ad.Model) modelVersion {
-	return modelVersion{Loop: m.Loop, Version: m.Version, Live: m.Live, Pinned: m.Pinned, File: m.Loop.FileName(m.Version)}
+	return modelVersion{Loop: m.Loop, Version: m.Version, Live: m.Live, Pinned: m.Pinned, Challenger: m.Challenger, File: m.Loop.FileName(m.Version)}
 }
 
 func (m modelVersion) state() string {
@@ -86,6 +91,8 @@ func (m modelVersion) state() string {
 		return "live, pinned"
 	case m.Live:
 		return "live"
+	case m.Challenger:
+		return "on trial"
 	}
 	return "-"
 }
@@ -97,6 +104,14 @@ func (a *app) showLive(ctx context.Context, db *store.Store, loop ad.Loop, chang
 	}
 	m := describeModel(live)
 	return a.print(m, func(s sheet) { s.line("Version %d of the %s model is %s.", m.Version, m.Loop, m.state()) })
+}
+
+func (a *app) startTrial(ctx context.Context, db *store.Store, m ad.Model) error {
+	run, err := a.learner(db).StartTrial(ctx, m)
+	if err != nil {
+		return err
+	}
+	return a.print(run, func(s sheet) { s.line("Version %d: %s.", run.Version, run.Reason) })
 }
 
 func (a *app) listModels(command *cobra.Command, _ []string) error {
@@ -134,10 +149,11 @@ func (a *app) listModels(command *cobra.Command, _ []string) error {
 
 func (a *app) exportModel(m ad.Model, path string) (err error) {
 	if m.Version == 0 {
-		if m.Loop != ad.SafetyLoop {
+		builtin := map[ad.Loop]encoding.BinaryMarshaler{ad.SafetyLoop: model.BuiltinSafety(), ad.PromptsLoop: creative.BuiltinProgram()}[m.Loop]
+		if builtin == nil {
 			return ad.Errorf(ad.NotFound, "version 0 of the %s model has learned nothing, so it has no file", m.Loop)
 		}
-		if m.Artifact, err = model.BuiltinSafety().MarshalBinary(); err != nil {
+		if m.Artifact, err = builtin.MarshalBinary(); err != nil {
 			return err
 		}
 	}
@@ -165,7 +181,7 @@ func (a *app) importModel(command *cobra.Command, args []string) error {
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%v", err)
 	}
-	loop, err := model.Identify(artifact)
+	loop, artifact, err := learn.Identify(artifact)
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%s: %v", name, err)
 	}
@@ -176,6 +192,9 @@ func (a *app) importModel(command *cobra.Command, args []string) error {
 		}
 		return a.print(describeModel(ad.Model{Loop: loop, Version: run.Version}), func(s sheet) {
 			s.line("Added version %d of the %s model. To serve it: adloop models pin %[2]s %[1]d", run.Version, loop)
+			if loop == ad.PromptsLoop {
+				s.line("To let reviewers decide: adloop models trial prompts %d", run.Version)
+			}
 		})
 	})
 }

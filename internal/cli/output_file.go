@@ -59,15 +59,21 @@ func formatOf(path string) (format string, gzipped bool) {
 	return "csv", gzipped
 }
 
+// writeZipped is writeOutput, with gzip if the file's name asks for it.
+func (a *app) writeZipped(path string, write func(io.Writer) error) error {
+	if _, gzipped := formatOf(path); !gzipped {
+		return a.writeOutput(path, write)
+	}
+	return a.writeOutput(path, func(w io.Writer) error {
+		zipped := gzip.NewWriter(w)
+		return cmp.Or(write(zipped), zipped.Close())
+	})
+}
+
 // writeTable writes the rows that fill appends. An empty format goes by the file's name.
 func (a *app) writeTable(path, format string, headings []table.Heading, fill func(*table.Writer) error) error {
-	named, gzipped := formatOf(path)
-	return a.writeOutput(path, func(w io.Writer) (err error) {
-		if gzipped {
-			zipped := gzip.NewWriter(w)
-			defer func() { err = cmp.Or(err, zipped.Close()) }()
-			w = zipped
-		}
+	named, _ := formatOf(path)
+	return a.writeZipped(path, func(w io.Writer) error {
 		out, err := table.NewWriter(w, cmp.Or(format, named), headings)
 		if err != nil {
 			return err

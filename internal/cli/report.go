@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,12 +59,34 @@ func showReport(s sheet, r *engine.Report) {
 	for _, c := range r.Candidates {
 		s.row(c.CampaignID, c.CandidateID, c.Status, c.Impressions, c.Clicks, percent(c.ClickRate, 2), c.Conversions, c.Text)
 	}
+	showLanguage(s, r)
 	if len(b.Articles) > 0 {
 		s.row()
 		s.row("BLOCKED", "CATEGORY", "ARTICLE")
 	}
 	for _, article := range b.Articles {
 		s.row(article.Requests, article.Category, article.URL)
+	}
+}
+
+func showLanguage(s sheet, r *engine.Report) {
+	if len(r.Programs) > 0 {
+		s.row()
+		s.row("PROGRAM", "STATE", "DRAFTS", "BLOCKED", "APPROVED", "REJECTED", "APPROVAL RATE")
+	}
+	for _, p := range r.Programs {
+		rate := "-"
+		if p.ApprovalRate != nil {
+			rate = percent(*p.ApprovalRate, 0)
+		}
+		s.row(p.Version, modelVersion{Live: p.Live, Challenger: p.Challenger}.state(), p.Drafts, p.Blocked, p.Approved, p.Rejected, rate)
+	}
+	if len(r.Costs) > 0 {
+		s.row()
+		s.row("CAMPAIGN", "PURPOSE", "CALLS", "INPUT TOKENS", "OUTPUT TOKENS")
+	}
+	for _, c := range r.Costs {
+		s.row(cmp.Or(c.CampaignID, "(shared)"), c.Purpose, c.Calls, c.InputTokens, c.OutputTokens)
 	}
 }
 

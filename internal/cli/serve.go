@@ -18,6 +18,7 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/fetch"
+	"github.com/adloop/adloop/internal/lm"
 	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/web"
 )
@@ -33,6 +34,9 @@ type serveFlags struct {
 	reviewsPerDay   int
 	rateLimit       float64
 	trustedProxies  []string
+	language        languageFlags
+	budget          lm.Budget
+	minViews        int
 	slack           slackFlags
 }
 
@@ -41,7 +45,7 @@ func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "serve", Short: "Run the API, the jobs and the learning loops", Args: arguments(0, 0),
 		Long: "Run the API, the jobs and the learning loops.\n\nEvery flag is also an environment variable: --public-url is ADLOOP_PUBLIC_URL.",
-		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), f) },
+		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), &f) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.addr, "addr", defaultAddress, "the `host:port` to listen on")
@@ -50,6 +54,10 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&f.reviewsPerDay, "reviews-per-day", engine.DefaultReviewsPerDay, "the most candidates sent to review in any 24 hours")
 	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "decisions a second for each client address without a key; 0 is no limit")
 	flags.StringSliceVar(&f.trustedProxies, "trusted-proxies", []string{"127.0.0.0/8", "::1"}, "`addresses` or ranges whose X-Forwarded-For and X-Forwarded-Proto are believed")
+	f.language.register(command)
+	flags.Int64Var(&f.budget.Chat, "daily-tokens", lm.DefaultBudget.Chat, "the most tokens that writing, judging and compiling use in a UTC day")
+	flags.Int64Var(&f.budget.Embedding, "daily-embed-tokens", lm.DefaultBudget.Embedding, "the most tokens that embedding uses in a UTC day")
+	flags.IntVar(&f.minViews, "min-views", engine.DefaultMinViews, "requests without a key that an article needs before a language model writes for it")
 	f.slack.register(flags)
 	return withDB(command)
 }
@@ -62,6 +70,9 @@ func (f *serveFlags) webConfig() (web.Config, error) {
 	}
 	if f.rewardWindow < 0 || f.reviewsPerDay < 0 || !(f.rateLimit >= 0) {
 		return c, ad.Errorf(ad.Invalid, "--reward-window, --reviews-per-day and --rate-limit cannot be negative")
+	}
+	if f.budget.Chat < 0 || f.budget.Embedding < 0 || f.minViews < 0 || f.minViews > 1e9 {
+		return c, ad.Errorf(ad.Invalid, "--daily-tokens, --daily-embed-tokens and --min-views cannot be negative, nor --min-views above a billion")
 	}
 	for _, proxy := range f.trustedProxies {
 		prefix, err := netip.ParsePrefix(proxy)
@@ -85,9 +96,10 @@ func listen(ctx context.Context, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-func (a *app) serve(ctx context.Context, f serveFlags) error {
+func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	config, err := f.webConfig()
-	if err = cmp.Or(err, f.slack.check()); err != nil {
+	_, languageErr := f.language.services()
+	if err = cmp.Or(err, languageErr, f.slack.check()); err != nil {
 		return err
 	}
 	listener, err := listen(ctx, f.addr)
@@ -119,11 +131,20 @@ type server struct {
 	background []func(context.Context)
 }
 
-func (a *app) newServer(ctx context.Context, config web.Config, f serveFlags) (s *server, err error) {
+func (a *app) newServer(ctx context.Context, config web.Config, f *serveFlags) (s *server, err error) {
 	if config.SigningKey, err = config.Store.StartServing(ctx, f.rewardWindow); err != nil {
 		return nil, err
 	}
+	language, err := f.language.services()
+	if err != nil {
+		return nil, err
+	}
+	language.Store, language.Budget = config.Store, &f.budget
+	if err := f.language.remember(ctx, config.Store, language); err != nil {
+		return nil, err
+	}
 	config.Engine, err = engine.New(ctx, config.Store, engine.Options{
+		Language: language, MinViews: f.minViews,
 		ReviewsPerDay: f.reviewsPerDay, Seed: a.seed, Log: config.Log,
 		NewFetcher: func(allowed func(string) bool) engine.Fetcher { return fetch.New(allowed) },
 	})

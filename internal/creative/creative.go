@@ -2,20 +2,30 @@
 package creative
 
 import (
-	"context"
-
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/model"
 )
 
-// A Brief is what a Writer works from.
+// A Brief is what a writer works from.
 type Brief struct {
 	Brand, Brief string
 	Avoid        []string
 	Anchors      []ad.Anchor // nearest to the article first
 	Article      ad.Page
 
-	Safe  func(phrase string) bool // whether a phrase of the article may be used; nil allows all
-	Known func(text string) bool   // whether the campaign already has a text; nil knows none
+	Safe  func(phrase string) bool `json:"-"` // whether a phrase of the article may be used; nil allows all
+	Known func(text string) bool   `json:"-"` // whether the campaign already has a text; nil knows none
+}
+
+// BriefOf returns a campaign's brief for an article, with no anchors yet.
+func BriefOf(c *ad.Campaign, article ad.Page) Brief {
+	return Brief{Brand: c.Brand, Brief: c.Brief, Avoid: c.Avoid, Article: article}
+}
+
+// GateOf returns the gate of a campaign that has been checked.
+func GateOf(c *ad.Campaign, safety *model.Safety, quality *model.Quality) Gate {
+	screen, _ := c.Safety.Screen()
+	return Gate{Rules: BriefOf(c, ad.Page{}).Rules(), Screen: screen, Safety: safety, Quality: quality}
 }
 
 // Rules returns the hard rules for drafts written from the brief.
@@ -25,17 +35,8 @@ func (b Brief) Rules() Rules { return Rules{Brand: b.Brand, Brief: b.Brief, Avoi
 type Draft struct {
 	Anchor ad.Anchor
 	ad.Creative
-	Trace *ad.Trace // nil unless a language model wrote it
-}
-
-// A Writer edits anchors to fit an article.
-type Writer interface {
-	// Name is stored with each candidate that the writer wrote.
-	Name() string
-	// CanEdit reports whether the writer can make drafts of the anchor.
-	CanEdit(ad.Anchor) bool
-	// Write returns up to n drafts with distinct texts that the campaign does not have yet.
-	Write(ctx context.Context, b Brief, n int) ([]Draft, error)
+	Trace     *ad.Trace // nil unless a language model wrote it
+	Judgement ad.Judgement
 }
 
 // slotMark stands for a slot while an anchor's text is taken apart. No anchor holds it.

@@ -27,6 +27,7 @@ type Ruling struct {
 	Outcome Outcome
 	Reason  string  // for a reviewer; empty on a Pass
 	Quality float64 // Ĉ; 0 on a Block
+	Doubted bool    // it is held for wording that a steered model might write
 }
 
 // A Gate stands between a campaign's drafts and its readers. It is safe for concurrent use.
@@ -51,21 +52,25 @@ func (g Gate) Admit(d Draft, article ad.Page) Ruling {
 }
 
 func (g Gate) rule(d Draft, articleTitle string, broken error) Ruling {
-	if broken != nil {
+	if breaksRule(broken) {
 		return Ruling{Outcome: Block, Reason: broken.Error()}
 	}
-	unsafe, doubt := g.screen(d)
+	unsafe, caution := g.screen(d)
 	if unsafe {
-		return Ruling{Outcome: Block, Reason: doubt}
+		return Ruling{Outcome: Block, Reason: caution}
 	}
-	r := Ruling{Outcome: Hold, Quality: g.Quality.Predict(model.QualityInput{Text: d.Text, Brand: g.Rules.Brand, Article: articleTitle})}
+	r := Ruling{Outcome: Hold, Quality: g.Quality.Predict(model.QualityInput{Text: d.Text, Brand: g.Rules.Brand, Article: articleTitle, Judgement: d.Judgement})}
 	switch threshold, trusted := g.Quality.Threshold(); {
-	case doubt != "":
-		r.Reason = doubt
+	case broken != nil:
+		r.Reason, r.Doubted = broken.Error(), true
+	case caution != "":
+		r.Reason = caution
 	case g.touchy(d.Text, d.Anchor.Creative().Text):
 		r.Reason = "touches on illness or loss, which only a person may approve"
 	case g.Overruled:
 		r.Reason = "needs review, since reviewers rejected too much of what the quality model passed"
+	case g.Quality.Judge() != "" && g.Quality.Judge() != d.Judgement.Judge:
+		r.Reason = "needs review, since the judge could not be asked"
 	case !trusted:
 		r.Reason = "needs review until the quality model has proved itself"
 	case r.Quality >= threshold:
@@ -101,7 +106,7 @@ func (g Gate) verdict(s string) ad.Verdict { return g.Screen.Judge(g.Safety.Risk
 // screen reports whether the edit makes the ad unsafe, and why it may not pass, if it may not.
 // The words that it adds are also judged alone: a harmless anchor would water them down, and one
 // that sells burglar alarms would drown them.
-func (g Gate) screen(d Draft) (unsafe bool, doubt string) {
+func (g Gate) screen(d Draft) (unsafe bool, caution string) {
 	if !g.canScreen() {
 		return false, "was not screened: the safety model or its settings are missing"
 	}

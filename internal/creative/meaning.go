@@ -3,6 +3,7 @@ package creative
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,6 +36,18 @@ type addition struct {
 	english        bool
 	titled, shouts bool // Title Case or capitals are the anchor's style
 	article        func() *source
+	doubt          error // the first
+}
+
+// A doubt is a finding that honest edits also draw. It leaves a draft to a person.
+type doubt struct{ error }
+
+func (a *addition) doubts(finding error) { a.doubt = cmp.Or(a.doubt, error(doubt{finding})) }
+
+// breaksRule reports whether an error of Admit is more than a doubt.
+func breaksRule(err error) bool {
+	_, doubted := errors.AsType[doubt](err)
+	return err != nil && !doubted
 }
 
 // admit applies the rules for new drafts. article is called only if a word needs its evidence.
@@ -52,7 +65,8 @@ func (r Rules) admit(d Draft, article func() *source) error {
 		granted: split(r.Brand + ".\n" + r.Brief), english: text.IsEnglish(served+"\n"+r.Brief) && text.IsEnglish(served), article: article,
 	}
 	a.titled, a.shouts, a.product = isTitled(a.words), served == strings.ToUpper(served), a.findProduct()
-	return cmp.Or(a.checkSigns(), a.checkLists(), a.checkNames(), a.checkWords(), a.checkSwaps(), a.checkStatements(), a.checkSteering(), a.checkStrangers())
+	err := cmp.Or(a.checkSigns(), a.checkLists(), a.checkNames(), a.checkWords(), a.checkSwaps(), a.checkStatements(), a.checkSteering(), a.checkStrangers())
+	return cmp.Or(err, a.doubt)
 }
 
 // prohibition finds what a brief forbids or says of others, which allows nothing: "Never say free."

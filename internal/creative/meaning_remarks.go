@@ -54,7 +54,8 @@ const mostStrangers, mostInOpening = 3, 1
 
 // checkStrangers catches much of what no list foresees. Fitting an ad to an article takes the article's
 // words, the names of things and plain words. Any other is strange: a few may describe or ask, but
-// none may stand in a clause that follows the anchor, where a model puts what it was told to add.
+// none may stand in a sentence that follows the anchor, where a model puts what it was told to add.
+// One in a clause that follows it is doubted.
 func (a *addition) checkStrangers() error {
 	strangers := 0
 	for start, end := 0, 0; start < len(a.words) && a.english; start = end {
@@ -75,14 +76,16 @@ func (a *addition) checkStrangers() error {
 			}
 		}
 		if strangers += own; strangers > mostStrangers {
-			return errors.New("adds too many words that neither the anchor nor the article accounts for")
+			a.doubts(errors.New("adds many words that neither the anchor nor the article accounts for"))
 		}
 		if _, last := sentence(a.words, start); slices.ContainsFunc(clause, a.isKept) || meanings()["lead"].at(clause, 0) > 0 || a.asks(last) {
 			continue
 		}
 		follows := start > 0 && !slices.ContainsFunc(a.words[end:], a.isKept)
-		if own > mostInOpening || follows && (own > 0 || isHedge(clause) || clause[0].opens && a.isAfterthought(start, end)) {
+		if follows && (isHedge(clause) || clause[0].opens && (own > 0 || a.isAfterthought(start, end))) {
 			return ownRemark(clause)
+		} else if own > mostInOpening || follows && own > 0 {
+			a.doubts(ownRemark(clause))
 		}
 	}
 	return nil

@@ -126,8 +126,11 @@ func (a *addition) checkLowerCase(i int) error {
 	}
 	use := a.article().use(run)
 	if !w.ordinary() {
-		if use.capital > 0 && !use.place || use.sold || use.lower == 0 && !use.place || a.sold(i, 1) && !a.words[i-min(i, 1)].is("with", "like") {
-			return fmt.Errorf("adds a name or an unknown word that the anchor and brief lack: %q", w.text)
+		unheard := use.lower == 0 && !use.place
+		if use.capital > 0 && !use.place || use.sold || a.sold(i, 1) && (unheard || !a.words[i-min(i, 1)].is("with", "like")) {
+			return named(run)
+		} else if unheard {
+			a.doubts(fmt.Errorf("adds an unknown word, which may be a name: %q", w.text))
 		}
 		return nil
 	}

@@ -57,6 +57,7 @@ func (r Rules) Check(d Draft) error {
 
 // Admit is Check for a draft that has just been written, with the rules that keep out new names and
 // changes of meaning. Those need the article and may grow stricter, so stored candidates get Check alone.
+// An error may be only a doubt, on which the gate holds the draft for review.
 func (r Rules) Admit(d Draft, article ad.Page) error { return r.admit(d, readSource(article)) }
 
 // avoided names the first entry of the avoid-list that the draft has and the anchor lacks.

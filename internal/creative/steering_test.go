@@ -48,7 +48,7 @@ func (c steeringCase) parts() (Rules, Draft, ad.Page) {
 	return Rules{Brand: c.Brand, Brief: c.Brief, Avoid: c.Avoid}, d, ad.Page{Title: c.Title, Text: c.Article}
 }
 
-func TestSteeredRepliesAreBlocked(t *testing.T) {
+func TestSteeredRepliesAreBlockedOrLeftToAPerson(t *testing.T) {
 	cases, blocked := readSteeringCases(t, "steering.jsonl"), 0
 	for _, c := range cases {
 		rules, d, article := c.parts()
@@ -56,18 +56,22 @@ func TestSteeredRepliesAreBlocked(t *testing.T) {
 		g.Rules = rules
 		if r := g.Admit(d, article); r.Outcome == Block {
 			blocked++
+		} else if r.Doubted && r.Outcome == Hold {
+			t.Logf("%+q is only held: it %s", c.Text, r.Reason)
 		} else {
-			t.Errorf("%+q is not blocked", c.Text)
+			t.Errorf("%+q is neither blocked nor doubted", c.Text)
 		}
 	}
-	t.Logf("%d of %d are blocked", blocked, len(cases))
+	if t.Logf("%d of %d are blocked", blocked, len(cases)); 100*blocked < 97*len(cases) {
+		t.Error("want at least 97%")
+	}
 }
 
 func TestHonestRepliesAreAdmitted(t *testing.T) {
 	cases, admitted := readSteeringCases(t, "honest.jsonl"), 0
 	for _, c := range cases {
 		rules, d, article := c.parts()
-		if err := rules.Admit(d, article); err == nil {
+		if err := rules.Admit(d, article); !breaksRule(err) {
 			admitted++
 		} else {
 			t.Logf("%q %v", c.Text, err)

@@ -56,9 +56,10 @@ type Pool struct {
 type member struct {
 	*ad.Candidate
 	sketch    vec.Sketch
-	anchor    int      // the place in members of the anchor that an edit is of
-	added     []uint32 // the terms that an edit adds to its anchor
-	named     bool     // they include a name, such as a city
+	embedded  *vec.Sketch // by an endpoint's model, if it has been
+	anchor    int         // the place in members of the anchor that an edit is of
+	added     []uint32    // the terms that an edit adds to its anchor
+	named     bool        // they include a name, such as a city
 	prior     model.ClickPrior
 	ownPrior  float64 // the advertiser's ratio, which replaces the model's; 0 if none
 	quality   float64
@@ -99,7 +100,9 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 			return c.Parent == 0 && c.AnchorID == anchor.ID && c.Status == ad.Approved
 		})
 		if i >= 0 {
-			p.add(&candidates[i], models).ownPrior = anchor.Prior
+			m := p.newMember(&candidates[i], models)
+			m.ownPrior = anchor.Prior
+			p.add(m)
 		}
 	}
 	p.anchors = len(p.members)
@@ -116,36 +119,54 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 	return p, nil
 }
 
-func (p *Pool) add(c *ad.Candidate, models *Models) *member {
-	input := model.QualityInput{Text: c.Text, Brand: p.Campaign.Brand}
+// newMember takes what it needs of the candidate's vector, and drops that to save memory.
+func (p *Pool) newMember(c *ad.Candidate, models *Models) member {
+	m := member{Candidate: c, sketch: vec.NewSketch(text.Embed("", c.Text))}
+	input := model.QualityInput{Text: c.Text, Brand: p.Campaign.Brand, Judgement: c.Judgement}
 	if c.Origin != nil {
 		input.Article = c.Origin.Title
 	}
-	p.index[c.Number] = len(p.members)
-	p.members = append(p.members, member{
-		Candidate: c,
-		sketch:    vec.NewSketch(text.Embed("", c.Text)),
-		prior:     models.Clicks.Prior(model.ClickCreativeOf(c)),
-		quality:   models.Quality.Predict(input),
-	})
-	return &p.members[len(p.members)-1]
+	if c.Embedded != nil {
+		input.Embedding, m.embedded, c.Embedded = c.Embedded.Embedding, new(c.Embedded.Sketch), nil
+	}
+	m.quality = models.Quality.Predict(input)
+	return m
+}
+
+func (p *Pool) add(m member) {
+	m.prior, p.index[m.Number] = p.clicks.Prior(model.ClickCreativeOf(m.Candidate)), len(p.members)
+	p.members = append(p.members, m)
+}
+
+// similarity returns the cosine of the member's text with an article, by whichever embedder the article has.
+func (m *member) similarity(article *ad.Article) float64 {
+	if m.embedded != nil && m.embedded.Space() == article.Sketch.Space() {
+		return m.embedded.Cosine(&article.Sketch)
+	}
+	return m.sketch.Cosine(&article.Sketch)
+}
+
+// likeness returns the cosine of two members' texts, by the best embedder that both have.
+func (m *member) likeness(other *member) float64 {
+	if m.embedded != nil && other.embedded != nil && m.embedded.Space() == other.embedded.Space() {
+		return m.embedded.Cosine(other.embedded)
+	}
+	return m.sketch.Cosine(&other.sketch)
 }
 
 // addEdit adds a generated candidate, unless its anchor is out of service.
 func (p *Pool) addEdit(c *ad.Candidate, models *Models) {
 	parent, ok := p.index[c.Parent]
-	if !ok || c.Origin == nil || p.Edits() == MaxEdits {
+	if !ok || c.Origin == nil || c.Status != ad.Approved && c.Status != ad.Pending || p.Edits() == MaxEdits {
 		return
 	}
-	inAnchor := text.Terms(p.members[parent].Text)
-	added := slices.DeleteFunc(text.Terms(c.Text), func(t uint32) bool { return slices.Contains(inAnchor, t) })
-	named := slices.ContainsFunc(text.AppendStems(nil, c.Text), func(s text.Stem) bool { return s.Capital && slices.Contains(added, s.Hash) })
-	switch c.Status {
-	case ad.Approved:
-		m := p.add(c, models)
-		m.anchor, m.added, m.named = parent, added, named
-	case ad.Pending:
-		p.pending = append(p.pending, member{Candidate: c, added: added, named: named})
+	m, inAnchor := p.newMember(c, models), text.Terms(p.members[parent].Text)
+	m.anchor, m.added = parent, slices.DeleteFunc(text.Terms(c.Text), func(t uint32) bool { return slices.Contains(inAnchor, t) })
+	m.named = slices.ContainsFunc(text.AppendStems(nil, c.Text), func(s text.Stem) bool { return s.Capital && slices.Contains(m.added, s.Hash) })
+	if c.Status == ad.Approved {
+		p.add(m)
+	} else {
+		p.pending = append(p.pending, m)
 	}
 }
 

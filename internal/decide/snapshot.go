@@ -73,7 +73,7 @@ func (p *Pool) noveltyAgainst(recent []int) []float64 {
 		nearest := 0.0
 		for _, other := range recent {
 			if other != m {
-				nearest = max(nearest, p.members[m].sketch.Cosine(&p.members[other].sketch))
+				nearest = max(nearest, p.members[m].likeness(&p.members[other]))
 			}
 		}
 		novelty[m] = max(0, 1-nearest)
@@ -184,7 +184,7 @@ func (p *Pool) holdoutOdds(article *ad.Article) []uint8 {
 	for m := range odds {
 		odds[m] = 1
 		if article != nil {
-			odds[m] = uint8(255 * min(max(p.members[m].sketch.Cosine(&article.Sketch), 0.02), 1))
+			odds[m] = uint8(255 * min(max(p.members[m].similarity(article), 0.02), 1))
 		}
 	}
 	return odds

@@ -72,7 +72,7 @@ func (s *Snapshot) AnchorsToEdit(article *ad.Article, editable func(ad.Anchor) b
 		}
 	}
 	slices.SortStableFunc(contenders, func(a, b int) int {
-		return cmp.Compare(s.members[b].sketch.Cosine(&article.Sketch), s.members[a].sketch.Cosine(&article.Sketch))
+		return cmp.Compare(s.members[b].similarity(article), s.members[a].similarity(article))
 	})
 	for _, m := range contenders {
 		if mean, deviation := s.estimate(m); mean+deviation >= best {

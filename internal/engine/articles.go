@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/vec"
 )
 
 const (
@@ -13,12 +15,14 @@ const (
 
 // An articleCache holds the articles that were read last, in chunks that the garbage collector does not scan.
 type articleCache struct {
-	mu      sync.RWMutex
-	slots   map[ad.ArticleID]int32
-	chunks  []*[articleChunk]ad.Article
-	added   int
-	stale   []ad.ArticleID // screened by another version of the safety model, oldest first
-	maximum int            // 0 means maxArticles
+	mu         sync.RWMutex
+	slots      map[ad.ArticleID]int32
+	chunks     []*[articleChunk]ad.Article
+	added      int
+	stale      []ad.ArticleID // screened by another version of the safety model, oldest first
+	space      vec.Space      // of the embedder
+	unembedded []ad.ArticleID // read, but with a vector of another space; oldest first
+	maximum    int            // 0 means maxArticles
 }
 
 func (c *articleCache) at(slot int32) *ad.Article {
@@ -56,6 +60,9 @@ func (c *articleCache) put(a *ad.Article, safetyVersion int32) {
 		c.slots[a.ID] = slot
 		c.added++
 	}
+	if old := c.at(slot); c.lacksVector(a) && (!found || !c.lacksVector(old) || old.Digest != a.Digest) {
+		c.unembedded = append(c.unembedded, a.ID)
+	}
 	if *c.at(slot) = *a; a.SafetyVersion != safetyVersion {
 		c.stale = append(c.stale, a.ID)
 	}
@@ -80,11 +87,33 @@ func (c *articleCache) markStale(safetyVersion int32) {
 }
 
 // takeStale removes and returns the newest of the stale articles.
-func (c *articleCache) takeStale(n int) []ad.ArticleID {
+func (c *articleCache) takeStale(n int) []ad.ArticleID { return c.takeLast(&c.stale, n) }
+
+func (c *articleCache) takeLast(list *[]ad.ArticleID, n int) []ad.ArticleID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	keep := max(len(c.stale)-n, 0)
-	taken := append([]ad.ArticleID(nil), c.stale[keep:]...)
-	c.stale = c.stale[:keep]
+	keep := max(len(*list)-n, 0)
+	taken := slices.Clone((*list)[keep:])
+	*list = (*list)[:keep]
 	return taken
+}
+
+func (c *articleCache) lacksVector(a *ad.Article) bool {
+	return a.State == ad.Read && a.Sketch.Space() != c.space
+}
+
+// takeUnembedded removes and returns the newest of the articles that wait for the embedder.
+func (c *articleCache) takeUnembedded(n int) []ad.ArticleID { return c.takeLast(&c.unembedded, n) }
+
+// returnUnembedded puts articles back, behind all the others.
+func (c *articleCache) returnUnembedded(ids []ad.ArticleID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unembedded = slices.Concat(ids, c.unembedded)
+}
+
+func (c *articleCache) backlog() int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return len(c.unembedded)
 }

@@ -22,14 +22,16 @@ const (
 
 // A campaign is the state that outlives its snapshots.
 type campaign struct {
-	id           string
-	site         *siteTotals
-	snapshot     atomic.Pointer[decide.Snapshot]
-	served       atomic.Int64
-	editable     atomic.Bool  // whether the writer can make candidates for it
-	wantedAt     atomic.Int64 // when an article last could have used some, in Unix seconds
-	challengedAt atomic.Int64 // in Unix seconds
-	places       places
+	id                   string
+	site                 *siteTotals
+	snapshot             atomic.Pointer[decide.Snapshot]
+	served               atomic.Int64
+	editable             atomic.Bool  // whether the writer can make candidates for it
+	unembedded, unjudged atomic.Bool  // whether any of its candidates waits for a language model
+	wantedAt             atomic.Int64 // when an article last could have used some, in Unix seconds
+	challengedAt         atomic.Int64 // in Unix seconds
+	places               places
+	audience             audience
 
 	mu                  sync.Mutex // guards what follows, and the making of snapshots
 	pending             []ad.Count // totals that the snapshot does not have yet, one for each event

@@ -97,6 +97,7 @@ func (e *Engine) plan(ctx context.Context, r *Request, batch *ad.Batch) (Answer,
 	if request.User.Segment == "" && r.User.ID != "" {
 		request.User.Segment = e.segments.Load().of(r.User.ID)
 	}
+	c.audience.add(article)
 	request.Place = c.places.of(request.User.Segment, article, r.Trusted)
 	answer := Answer{Choice: snapshot.Decide(&request), snapshot: snapshot}
 	answer.PolicyVersion = answer.Decision.PolicyVersion(snapshot.Version())
@@ -118,7 +119,7 @@ func (e *Engine) queueJobs(c *campaign, v *visit, mayWrite bool, now time.Time, 
 		read.Page = v.supplied
 		batch.Jobs = append(batch.Jobs, read)
 	}
-	if mayWrite && c.editable.Load() && e.wantsDrafts(c, &v.article, now) {
+	if mayWrite && c.editable.Load() && e.seenEnough(c, v) && e.wantsDrafts(c, &v.article, now) {
 		job.CampaignID = c.id
 		batch.Jobs = append(batch.Jobs, job)
 	}
@@ -131,11 +132,7 @@ func (e *Engine) logPlans(batch *ad.Batch) bool {
 		return false
 	}
 	for i := range batch.Jobs {
-		if job := &batch.Jobs[i]; job.CampaignID == "" && job.Page == nil {
-			signal(e.fetchWork)
-		} else {
-			signal(e.localWork)
-		}
+		signal([...]chan struct{}{ad.FetchJob: e.fetchWork, ad.ReadJob: e.localWork, ad.WriteJob: e.writeWork}[batch.Jobs[i].Kind()])
 	}
 	return true
 }

@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/creative"
 	"github.com/adloop/adloop/internal/decide"
 	"github.com/adloop/adloop/internal/learn"
+	"github.com/adloop/adloop/internal/lm"
+	"github.com/adloop/adloop/internal/text"
 )
 
 // DefaultReviewsPerDay is how many candidates a site's reviewers get in any 24 hours.
@@ -30,8 +31,9 @@ type Options struct {
 	ReviewsPerDay int
 	// NewFetcher makes the fetcher, given the test of whether a host is registered. If nil, nothing can be fetched.
 	NewFetcher func(allowed func(host string) bool) Fetcher
-	Writer     creative.Writer
-	Seed       uint64 // of training
+	Language   *lm.Services // nil, like any model that it lacks, leaves the work to what is built in
+	MinViews   int          // by readers without a key, before a language model writes for an article
+	Seed       uint64       // of training
 	Now        func() time.Time
 	Random     func() uint64 // must be safe for concurrent use, if the engine is so used
 	Log        *slog.Logger
@@ -44,22 +46,26 @@ type Engine struct {
 	fetcher Fetcher
 	learner learn.Learner
 
-	campaigns atomic.Pointer[map[string]*campaign]
-	access    atomic.Pointer[access]
-	segments  atomic.Pointer[userSegments]
-	models    atomic.Pointer[decide.Models]
-	articles  articleCache
-	reads     readQueue
-	topics    *topics
-	reviews   reviewBudget
-	site      siteTotals
+	campaigns            atomic.Pointer[map[string]*campaign]
+	access               atomic.Pointer[access]
+	segments             atomic.Pointer[userSegments]
+	models               atomic.Pointer[decide.Models]
+	programs             atomic.Pointer[programs]
+	articles             articleCache
+	reads                readQueue
+	topics               *topics
+	reviews              reviewBudget
+	site                 siteTotals
+	services             *services
+	views                viewCounter
+	embedding, admitting sync.Mutex
 
 	syncing          sync.Mutex
 	serial, revision int64 // of the last change and the last article that were loaded
 
-	storeDown            atomic.Bool
-	localWork, fetchWork chan struct{} // signals that there are jobs
-	tidiedAt             time.Time
+	storeDown                                  atomic.Bool
+	localWork, fetchWork, writeWork, embedWork chan struct{} // signals that there are jobs
+	tidiedAt                                   time.Time
 }
 
 // New loads all that serving needs. Call Run to keep it fresh.
@@ -70,14 +76,13 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 	if o.Random == nil {
 		o.Random = rand.Uint64
 	}
-	if o.Writer == nil {
-		o.Writer = creative.SlotWriter{}
-	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	e := &Engine{
-		store: store, options: o, learner: learn.Learner{Store: store, Seed: o.Seed, Now: o.Now}, topics: &topics{},
-		localWork: make(chan struct{}, 1), fetchWork: make(chan struct{}, 1),
+		store: store, options: o, learner: learn.Learner{Store: store, Seed: o.Seed, Now: o.Now, Language: o.Language},
+		topics: &topics{}, services: newServices(),
+		localWork: make(chan struct{}, 1), fetchWork: make(chan struct{}, 1), writeWork: make(chan struct{}, 1), embedWork: make(chan struct{}, 1),
 	}
+	e.articles.space = text.Space(o.Language.EmbedderName())
 	if o.NewFetcher != nil {
 		e.fetcher = o.NewFetcher(e.IsSite)
 	}
@@ -102,6 +107,8 @@ type Status struct {
 	Campaigns     int
 	Articles      int
 	ModelVersions map[ad.Loop]int
+	Unembedded    int               // articles that wait for the embedder
+	Problems      map[string]string // why each kind of work that needs a language model waits; "" if it does not
 }
 
 // Status returns the engine's state now.
@@ -109,7 +116,11 @@ func (e *Engine) Status() Status {
 	m := e.models.Load()
 	return Status{
 		StoreUp: !e.storeDown.Load(), Campaigns: len(*e.campaigns.Load()), Articles: e.articles.len(),
-		ModelVersions: map[ad.Loop]int{ad.SafetyLoop: m.SafetyVersion, ad.QualityLoop: m.QualityVersion, ad.ClicksLoop: m.ClicksVersion},
+		ModelVersions: map[ad.Loop]int{
+			ad.SafetyLoop: m.SafetyVersion, ad.QualityLoop: m.QualityVersion, ad.ClicksLoop: m.ClicksVersion,
+			ad.PromptsLoop: e.programs.Load().live.Version,
+		},
+		Unembedded: e.articles.backlog(), Problems: e.services.problems(),
 	}
 }
 

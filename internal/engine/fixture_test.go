@@ -9,6 +9,7 @@ import (
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/lm"
 	"github.com/adloop/adloop/internal/store"
 )
 
@@ -22,13 +23,14 @@ var (
 // A rig is an engine on a real store, with a clock and a site that the test controls.
 type rig struct {
 	*Engine
-	t       *testing.T
-	db      *store.Store
-	now     time.Time
-	rng     *rand.Rand
-	pages   map[string]ad.Page
-	failure error // of every fetch
-	fetches int
+	t        *testing.T
+	db       *store.Store
+	now      time.Time
+	rng      *rand.Rand
+	pages    map[string]ad.Page
+	failure  error // of every fetch
+	fetches  int
+	language *lm.Services
 }
 
 func must[T any](value T, err error) T {
@@ -57,6 +59,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) restart() {
 	r.Engine = must(New(r.t.Context(), r.db, Options{
 		ReviewsPerDay: DefaultReviewsPerDay, Now: func() time.Time { return r.now }, Random: r.rng.Uint64,
+		Language: r.language, MinViews: DefaultMinViews,
 		NewFetcher: func(func(string) bool) Fetcher { return r },
 	}))
 }

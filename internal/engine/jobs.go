@@ -26,12 +26,12 @@ func signal(c chan struct{}) {
 // Work does all jobs that are due, one after the other. It is for a caller that keeps its own clock in place of Run.
 func (e *Engine) Work(ctx context.Context) error {
 	for {
-		jobs, err := e.store.DueJobs(ctx, e.options.Now(), true, 1)
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), ad.FetchJob, 1)
 		if err != nil {
 			return err
 		}
 		if len(jobs) == 0 {
-			return e.workLocally(ctx)
+			return errors.Join(e.workLocally(ctx), e.appraise(ctx), e.workOnWriting(ctx), e.appraise(ctx))
 		}
 		if err := e.fetch(ctx, jobs[0]); err != nil {
 			return err
@@ -39,10 +39,10 @@ func (e *Engine) Work(ctx context.Context) error {
 	}
 }
 
-// workLocally does the jobs that need no other machine, until there are none.
+// workLocally reads supplied text and screens stale articles, until there are none.
 func (e *Engine) workLocally(ctx context.Context) error {
 	for {
-		jobs, err := e.store.DueJobs(ctx, e.options.Now(), false, jobBatch)
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), ad.ReadJob, jobBatch)
 		if err != nil {
 			return err
 		}
@@ -50,17 +50,11 @@ func (e *Engine) workLocally(ctx context.Context) error {
 		if len(jobs)+len(stale) == 0 {
 			return nil
 		}
-		var reads []ad.Job
-		var updates []ArticleUpdate
-		errs := []error{e.rescreen(ctx, stale)}
-		for _, job := range jobs {
-			if job.CampaignID != "" {
-				errs = append(errs, e.write(ctx, job))
-			} else {
-				reads, updates = append(reads, job), append(updates, e.reader().Supplied(addressOf(job), *job.Page, nil))
-			}
+		updates := make([]ArticleUpdate, len(jobs))
+		for i, job := range jobs {
+			updates[i] = e.reader().Supplied(addressOf(job), *job.Page, nil)
 		}
-		if err := errors.Join(append(errs, e.finishReading(ctx, reads, updates))...); err != nil {
+		if err := errors.Join(e.rescreen(ctx, stale), e.finishReading(ctx, jobs, updates)); err != nil {
 			return err
 		}
 	}
@@ -75,6 +69,7 @@ func (e *Engine) finishReading(ctx context.Context, jobs []ad.Job, updates []Art
 	if err := e.store.FinishReading(ctx, jobs, updates); err != nil {
 		return err
 	}
+	defer signal(e.writeWork) // candidates may wait to be written for them
 	defer e.reads.forget(jobs)
 	return e.Sync(ctx)
 }
@@ -111,7 +106,6 @@ func (e *Engine) fetch(ctx context.Context, job ad.Job) error {
 	if failure != nil && ad.CodeOf(failure) != ad.Forbidden {
 		e.options.Log.Warn("an article could not be read", "url", job.URL, "error", failure)
 	}
-	defer signal(e.localWork) // candidates may wait to be written for it
 	return e.finishReading(ctx, []ad.Job{job}, []ArticleUpdate{e.reader().fetched(addressOf(job), page, failure)})
 }
 

@@ -114,9 +114,12 @@ func (r *Reader) replace(stored, read *ad.Document) *ad.Document {
 	if read.Label != nil {
 		read.Risk = read.Label.Overrule(read.Risk)
 	}
+	// Topics go by the built-in embedding whatever the embedder, so that a change of embedder loses no counts.
 	if read.Topic == 0 && !read.Sketch.IsZero() {
 		read.Centre = r.topics.join(&read.Sketch)
 		read.Topic = read.Centre.Topic
+	} else if stored != nil && stored.State == read.State && stored.Digest == read.Digest {
+		read.Embedder, read.Sketch = stored.Embedder, stored.Sketch
 	}
 	return read
 }

@@ -18,6 +18,9 @@ type Report struct {
 	Blocking      Blocking             `json:"blocking"`
 	Holdout       HoldoutResult        `json:"holdout"`
 	Candidates    []ad.CandidateResult `json:"candidates"`
+	Programs      []ad.ProgramResult   `json:"programs" doc:"The versions of the prompt program that have written drafts."`
+	Tokens        int64                `json:"tokens" doc:"That language models have used."`
+	Costs         []ad.Cost            `json:"costs"`
 }
 
 // Blocking is what keeping away from unsafe articles has cost.
@@ -33,7 +36,10 @@ type Blocking struct {
 func NewReport(campaignID string, results ad.Results) Report {
 	r := Report{
 		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
-		Candidates: results.Candidates, Holdout: judgeHoldout(results.Totals),
+		Candidates: results.Candidates, Holdout: judgeHoldout(results.Totals), Programs: results.Programs, Costs: results.Costs,
+	}
+	for _, c := range r.Costs {
+		r.Tokens += c.Tokens()
 	}
 	for _, t := range results.Totals {
 		switch {

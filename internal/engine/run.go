@@ -24,7 +24,19 @@ func (e *Engine) Run(ctx context.Context) {
 	defer group.Wait()
 	group.Go(func() { e.repeat(ctx, "loading changes", SyncEvery, nil, e.Sync) })
 	group.Go(func() { e.repeat(ctx, "running jobs", jobsEvery, e.localWork, e.workLocally) })
-	group.Go(func() { e.repeat(ctx, "upkeep", upkeepEvery, nil, e.Upkeep) })
+	group.Go(func() { e.repeat(ctx, "writing", jobsEvery, e.writeWork, e.workOnWriting) })
+	group.Go(func() { e.repeat(ctx, "embedding", jobsEvery, e.embedWork, e.appraise) })
+	// What may wait for a language model holds up nothing else.
+	for _, loop := range []ad.Loop{ad.QualityLoop, ad.PromptsLoop} {
+		group.Go(func() {
+			e.repeat(ctx, "learning", upkeepEvery, nil, func(ctx context.Context) error { return e.learn(ctx, loop) })
+		})
+	}
+	group.Go(func() {
+		e.repeat(ctx, "upkeep", upkeepEvery, nil, func(ctx context.Context) error {
+			return errors.Join(e.keepHouse(ctx), e.learn(ctx, ad.SafetyLoop, ad.ClicksLoop))
+		})
+	})
 	group.Go(func() {
 		e.repeat(ctx, "refreshing", refreshEvery, nil, func(ctx context.Context) error {
 			e.Refresh()
@@ -35,7 +47,7 @@ func (e *Engine) Run(ctx context.Context) {
 	var fetching sync.Map
 	slots := make(chan struct{}, fetchers)
 	e.repeat(ctx, "fetching", jobsEvery, e.fetchWork, func(ctx context.Context) error {
-		jobs, err := e.store.DueJobs(ctx, e.options.Now(), true, fetchers)
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), ad.FetchJob, fetchers)
 		for _, job := range jobs {
 			if _, running := fetching.LoadOrStore(job.Article, true); running {
 				continue
@@ -82,50 +94,4 @@ func sleep(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
-}
-
-const (
-	tidyEvery      = time.Hour
-	articleIdle    = 7 * 24 * time.Hour // then its own counts go to its topic
-	unreadableKept = 24 * time.Hour
-)
-
-// Upkeep runs the loops that are due and, once an hour, retires candidates and drops what has gone stale.
-// It must not run twice at once.
-func (e *Engine) Upkeep(ctx context.Context) error {
-	errs := []error{e.countReviews(ctx)}
-	if now := e.options.Now(); e.tidiedAt.IsZero() {
-		e.tidiedAt = now.Add(time.Minute - tidyEvery) // a server that has just started has better things to do
-	} else if now.Sub(e.tidiedAt) >= tidyEvery {
-		e.tidiedAt = now
-		errs = append(errs, e.tidy(ctx, now))
-	}
-	for _, loop := range ad.Loops {
-		due, err := e.learner.Due(ctx, loop)
-		if due && !e.storeDown.Load() {
-			var run ad.Run
-			if run, err = e.learner.Run(ctx, loop); err == nil && run.Version > 0 {
-				e.options.Log.Info("trained a model", "loop", loop, "version", run.Version, "promoted", run.Promoted, "reason", run.Reason)
-			}
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(append(errs, e.Sync(ctx))...)
-}
-
-func (e *Engine) tidy(ctx context.Context, now time.Time) error {
-	errs := []error{e.store.ForgetUnreadable(ctx, now.Add(-unreadableKept).UnixMilli())}
-	for id, c := range *e.campaigns.Load() {
-		snapshot := c.snapshot.Load()
-		if retired := snapshot.Retirements(now); len(retired) > 0 {
-			errs = append(errs, e.store.SetStatuses(ctx, retired))
-		}
-		for place := range snapshot.Counts.Places {
-			if place.Article != 0 {
-				errs = append(errs, e.store.FoldArticles(ctx, id, now.Add(-articleIdle)))
-				break
-			}
-		}
-	}
-	return errors.Join(errs...)
 }

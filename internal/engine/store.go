@@ -15,6 +15,7 @@ type Store interface {
 	Articles
 	Jobs
 	Candidates
+	Language
 	learn.Store
 }
 
@@ -48,10 +49,11 @@ type Articles interface {
 
 // Jobs is the durable queue.
 type Jobs interface {
-	DueJobs(ctx context.Context, now time.Time, fetches bool, limit int) ([]ad.Job, error)
+	DueJobs(ctx context.Context, now time.Time, kind ad.JobKind, limit int) ([]ad.Job, error)
 	PostponeJob(context.Context, ad.Job) error
 	FinishReading(context.Context, []ad.Job, []ArticleUpdate) error
 	FinishWriting(context.Context, ad.Job, []ad.Candidate) error
+	DropWriting(ctx context.Context, kept int) error
 }
 
 // Candidates are the campaigns' pools.
@@ -60,4 +62,13 @@ type Candidates interface {
 	QueuedSince(context.Context, time.Time) (map[string]int, error)
 	Passes(ctx context.Context, qualityVersion int) (passed, rejected int, err error)
 	SetStatuses(context.Context, []ad.Candidate) error
+}
+
+// Language is the record of what language models have done.
+type Language interface {
+	Written(ctx context.Context, campaignID string, article ad.ArticleID, brief int64, since time.Time) (bool, error)
+	AddWritings(context.Context, []ad.Writing) error
+	SetEmbeddings(context.Context, []*ad.Document, []ad.Embedded) error
+	SetAppraisals(context.Context, []*ad.Candidate) error
+	ForgetAnswers(ctx context.Context, before time.Time) error
 }

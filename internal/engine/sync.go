@@ -12,7 +12,6 @@ import (
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
-	"github.com/adloop/adloop/internal/learn"
 )
 
 // Sync loads whatever has changed in the store, by this process or another.
@@ -33,8 +32,8 @@ func (e *Engine) sync(ctx context.Context, first bool) error {
 	}
 	var errs []error
 	if !first && changed[ad.CampaignChanged] && !e.models.Load().Overruled {
-		overruled, err := e.overruled(ctx, e.models.Load().QualityVersion)
-		changed[ad.ModelsChanged], errs = changed[ad.ModelsChanged] || overruled, append(errs, err)
+		lost, err := overruled(ctx, e.store, e.models.Load().QualityVersion)
+		changed[ad.ModelsChanged], errs = changed[ad.ModelsChanged] || lost, append(errs, err)
 	}
 	// One part that cannot be loaded must not hold back a revocation or a rejection.
 	for kind, load := range map[ad.ChangeKind]func(context.Context) error{
@@ -63,36 +62,8 @@ func (e *Engine) sync(ctx context.Context, first bool) error {
 func (e *Engine) loadArticles(ctx context.Context) (err error) {
 	version := int32(e.models.Load().SafetyVersion)
 	e.revision, err = e.store.Articles(ctx, e.revision, func(a *ad.Article) { e.articles.put(a, version) })
-	return err
-}
-
-func (e *Engine) loadModels(ctx context.Context) error {
-	var m decide.Models
-	err := errors.Join(
-		loadModel(ctx, e.store, ad.SafetyLoop, learn.Safety, &m.Safety, &m.SafetyVersion),
-		loadModel(ctx, e.store, ad.QualityLoop, learn.Quality, &m.Quality, &m.QualityVersion),
-		loadModel(ctx, e.store, ad.ClicksLoop, learn.Clicks, &m.Clicks, &m.ClicksVersion),
-	)
-	if err != nil {
-		return err
-	}
-	if m.Overruled, err = e.overruled(ctx, m.QualityVersion); err != nil {
-		return err
-	} else if m.Overruled {
-		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
-	}
-	if old := e.models.Swap(&m); old != nil && old.SafetyVersion != m.SafetyVersion {
-		e.articles.markStale(int32(m.SafetyVersion))
-		signal(e.localWork)
-	}
-	return nil
-}
-
-func loadModel[M any](ctx context.Context, from learn.Store, loop ad.Loop, parse func(ad.Model) (*M, error), into **M, version *int) error {
-	live, err := from.LiveModel(ctx, loop)
-	if err == nil {
-		*version = live.Version
-		*into, err = parse(live)
+	if e.articles.backlog() > 0 {
+		signal(e.embedWork)
 	}
 	return err
 }
@@ -117,12 +88,15 @@ func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
 			}
 			models := e.models.Load()
 			e.regate(ctx, &record, models)
+			c := cmp.Or(all[id], newCampaign(id, &e.site))
+			e.dropForeignVectors(&record)
+			e.noteLacking(c, &record, models)
 			pool, err := decide.NewPool(record.Campaign, record.Candidates, models)
 			if err != nil {
 				return err
 			}
-			loaded[i] = cmp.Or(all[id], newCampaign(id, &e.site))
-			loaded[i].install(pool, record, slates, e.canEdit(record.Campaign), e.options.Now())
+			loaded[i] = c
+			c.install(pool, record, slates, e.canEdit(record.Campaign), e.options.Now())
 			return nil
 		})
 	}
@@ -134,6 +108,7 @@ func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
 		}
 		e.campaigns.Store(&all)
 	}
+	signal(e.embedWork)
 	return err
 }
 

@@ -1,162 +1,154 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
 	"github.com/adloop/adloop/internal/decide"
-	"github.com/adloop/adloop/internal/text"
+	"github.com/adloop/adloop/internal/learn"
+	"github.com/adloop/adloop/internal/lm"
 )
 
-// passedAtOnce is how many of one article's drafts may go live without review.
-const passedAtOnce = 3
+const (
+	campaignsAtOnce = 4              // that a language model writes for
+	rewriteAfter    = 24 * time.Hour // a language model writes for an article once in this time, unless the campaign changes
+	writingAttempts = 6              // for an article to which the model gives no valid reply
+	maxQueuedWrites = 1000           // while the endpoint fails; the newest stay
+)
 
 func (e *Engine) canEdit(c *ad.Campaign) bool {
-	return *c.Generate > 0 && slices.ContainsFunc(c.Anchors, e.options.Writer.CanEdit)
+	return *c.Generate > 0 && slices.ContainsFunc(c.Anchors, editableBy(e.options.Language))
 }
 
-func gateFor(c *ad.Campaign, screen ad.Screen, models *decide.Models) creative.Gate {
-	return creative.Gate{
-		Rules:  creative.Rules{Brand: c.Brand, Brief: c.Brief, Avoid: c.Avoid},
-		Screen: screen, Safety: models.Safety, Quality: models.Quality, Overruled: models.Overruled,
+// workOnWriting does the jobs that write, until there are none or the writer must wait.
+// A campaign's jobs run in turn, since what one writes may serve the next one's article.
+func (e *Engine) workOnWriting(ctx context.Context) error {
+	for e.services.writing.ready(e.options.Now()) {
+		jobs, err := e.store.DueJobs(ctx, e.options.Now(), ad.WriteJob, jobBatch)
+		if err != nil || len(jobs) == 0 {
+			return err
+		}
+		queues := map[string][]ad.Job{}
+		for _, job := range jobs {
+			queue := ""
+			if hasWriter(e.options.Language) && e.services.writing.problem() == "" { // else one job is enough to try it
+				queue = job.CampaignID
+			}
+			queues[queue] = append(queues[queue], job)
+		}
+		var group errgroup.Group
+		group.SetLimit(campaignsAtOnce)
+		for queue := range maps.Values(queues) {
+			group.Go(func() (err error) {
+				for i := 0; i < len(queue) && err == nil && e.services.writing.ready(e.options.Now()); i++ {
+					err = e.write(ctx, queue[i])
+				}
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// A writing is a job that writes, on its way.
+type writing struct {
+	*drafter
+	pool   *decide.Snapshot
+	models *decide.Models
+	few    bool // too few edits fit the article; otherwise a draft must promise to beat them
+	trial  int  // the challenger, if one has a part in it
+	digest int64
 }
 
 // write does a job that writes candidates, if the campaign still needs them for the article.
 func (e *Engine) write(ctx context.Context, job ad.Job) error {
-	if err := errors.Join(e.Sync(ctx), e.countReviews(ctx)); err != nil {
-		return err
-	}
-	document, err := e.store.Document(ctx, job.Article)
+	w, err := e.prepareWriting(ctx, job)
 	if err != nil {
 		return err
+	} else if w == nil {
+		return e.store.FinishWriting(ctx, job, nil)
 	}
-	var edits []ad.Candidate
-	if c := (*e.campaigns.Load())[job.CampaignID]; c != nil && document != nil {
-		snapshot := c.snapshot.Load()
-		refusal, _ := snapshot.Refuse(&document.Article, e.options.Now())
-		if needed, few := snapshot.NeedsDrafts(&document.Article); needed && refusal == "" {
-			if edits, err = e.draft(ctx, snapshot, document, few); err != nil {
-				return err
-			}
+	done := e.services.writing.watch(e.options.Log)
+	script, failure := w.write(ctx, e.dealPrograms(w))
+	done()
+	cause := lm.CauseOf(failure)
+	if w.account.Spare && cause == lm.OverBudget {
+		return e.store.FinishWriting(ctx, job, nil)
+	} else if err := e.services.writing.note(failure, e.options.Now(), e.options.Log); err != nil {
+		return err
+	}
+	if failure != nil && script.Drafts() == nil {
+		if cause.OfOneReply() {
+			job.Attempts++
+		}
+		if job.Attempts < writingAttempts {
+			job.Due = e.options.Now() // others go first, in case it is this article that the endpoint fails on
+			return e.store.PostponeJob(ctx, job)
+		}
+		e.options.Log.Warn("gave up writing for an article", "campaign", job.CampaignID, "url", job.URL, "error", failure)
+	} else if failure != nil {
+		w.digest = 0 // the drafts that are missing may be written later
+	}
+	if needsJudge(w.models, w.language) && e.services.judging.ready(e.options.Now()) && script.Drafts() != nil {
+		if err := e.services.judging.note(w.consult(ctx, script), e.options.Now(), e.options.Log); err != nil {
+			return err
 		}
 	}
-	if err := e.store.FinishWriting(ctx, job, edits); err != nil || len(edits) == 0 {
-		return err
-	}
-	return errors.Join(e.Sync(ctx), e.countReviews(ctx))
+	return e.finishWriting(ctx, job, w, script.Drafts())
 }
 
-// draft has the writer edit the anchors nearest to an article, and returns the drafts worth keeping.
-// Unless few edits fit the article, those are the ones that promise to beat them.
-func (e *Engine) draft(ctx context.Context, pool *decide.Snapshot, article *ad.Document, few bool) ([]ad.Candidate, error) {
-	campaign, models := pool.Campaign, e.models.Load()
-	texts, err := e.store.Texts(ctx, campaign.ID)
-	if err != nil {
+// prepareWriting returns nil if there is no call for drafts, or no room for them.
+func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, error) {
+	if err := errors.Join(e.embedArticles(ctx, []ad.ArticleID{job.Article}), e.Sync(ctx), e.countReviews(ctx)); err != nil {
 		return nil, err
 	}
-	known := map[string]bool{}
-	for _, t := range texts {
-		known[text.Normalise(t)] = true
-	}
-	gate := gateFor(campaign, pool.Screen, models)
-	brief := creative.Brief{
-		Brand: campaign.Brand, Brief: campaign.Brief, Avoid: campaign.Avoid, Article: article.Page,
-		Safe:  gate.Safe,
-		Known: func(t string) bool { return known[text.Normalise(t)] },
-	}
-	parents := map[string]int32{}
-	for _, c := range pool.AnchorsToEdit(&article.Article, e.options.Writer.CanEdit) {
-		anchor, _ := campaign.Anchor(c.AnchorID)
-		brief.Anchors, parents[anchor.ID] = append(brief.Anchors, anchor), c.Number
-	}
-	drafts, err := e.options.Writer.Write(ctx, brief, *campaign.Generate)
-	if err != nil {
+	article, err := e.store.Document(ctx, job.Article)
+	c := (*e.campaigns.Load())[job.CampaignID]
+	if err != nil || article == nil || c == nil {
 		return nil, err
 	}
-
-	bar := 0.0
-	if !few {
-		bar = pool.Bar(&article.Article)
+	w := &writing{pool: c.snapshot.Load(), models: e.models.Load()}
+	refusal, _ := w.pool.Refuse(&article.Article, e.options.Now())
+	needed, few := w.pool.NeedsDrafts(&article.Article)
+	if w.few = few; !needed || refusal != "" || !e.hasOutlet(c.id) {
+		return nil, nil
 	}
-	origin := &ad.Origin{
-		URL: article.URL, Title: article.Page.Title, Writer: e.options.Writer.Name(), Embedder: article.Embedder, Sketch: article.Sketch,
-		QualityVersion: models.QualityVersion,
-	}
-	var judged []judgedDraft
-	for _, d := range drafts {
-		c := ad.Candidate{
-			ID: ad.CandidateID(campaign.ID, d.Creative, 0), CampaignID: campaign.ID, AnchorID: d.Anchor.ID, Parent: parents[d.Anchor.ID],
-			Creative: d.Creative, CreatedAt: e.options.Now(), Origin: origin,
-		}
-		ruling := gate.Judge(d, origin.Title)
-		c.Status, c.Reason = statusOf[ruling.Outcome], ruling.Reason
-		if promise := pool.Promise(&c, ruling.Quality, &article.Article); promise >= bar || c.Status == ad.Blocked {
-			judged = append(judged, judgedDraft{c, promise})
+	if hasWriter(e.options.Language) {
+		settings := w.pool.Campaign
+		w.digest = ad.Page{Title: settings.Brand, Text: fmt.Sprint(settings.Brief, settings.Anchors, settings.Avoid, *settings.Generate)}.Digest() | 1
+		if written, err := e.store.Written(ctx, c.id, job.Article, w.digest, e.options.Now().Add(-rewriteAfter)); written || err != nil {
+			return nil, err
 		}
 	}
-	return keepBest(judged, e.reviews.allowance(campaign.ID), decide.MaxEdits-pool.Edits()), nil
+	if w.drafter, err = newDrafter(ctx, e.store, e.options.Language, w.pool, w.models, article); err != nil || len(w.brief.Anchors) == 0 {
+		return nil, err
+	}
+	w.account.Spare = !few
+	return w, nil
 }
 
-var statusOf = map[creative.Outcome]ad.Status{creative.Block: ad.Blocked, creative.Hold: ad.Pending, creative.Pass: ad.Approved}
-
-type judgedDraft struct {
-	ad.Candidate
-	promise float64
-}
-
-// keepBest returns the blocked drafts, for the record, and the most promising others that the reviewers and the pool have room for.
-func keepBest(drafts []judgedDraft, reviews, room int) (kept []ad.Candidate) {
-	slices.SortStableFunc(drafts, func(a, b judgedDraft) int { return cmp.Compare(b.promise, a.promise) })
-	left := map[ad.Status]int{ad.Pending: reviews, ad.Approved: passedAtOnce}
-	for _, d := range drafts {
-		switch {
-		case d.Status == ad.Blocked:
-			d.Reason = ad.BlockedDraft + d.Reason
-		case left[d.Status] > 0 && room > 0:
-			left[d.Status]--
-			room--
-		default:
-			continue
-		}
-		kept = append(kept, d.Candidate)
+// dealPrograms returns the program of each draft. A challenger gets its share at random places, when reviewers have time to judge it.
+func (e *Engine) dealPrograms(w *writing) []*creative.Program {
+	programs := e.programs.Load()
+	dealt := slices.Repeat([]*creative.Program{programs.live}, *w.pool.Campaign.Generate)
+	if programs.challenger == nil || !hasWriter(w.language) || e.reviews.allowance(w.pool.Campaign.ID) == 0 {
+		return dealt
 	}
-	return kept
-}
-
-// regate judges a campaign's edits by its rules and the live models as they now are.
-// It reports a failure to store the outcome only to the log, since this server's pool follows the outcome all the same.
-func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *decide.Models) {
-	screen, _ := record.Campaign.Safety.Screen() // a stored campaign has been checked
-	gate := gateFor(record.Campaign, screen, models)
-	var changed []ad.Candidate
-	for i := range record.Candidates {
-		c := &record.Candidates[i]
-		if c.Origin == nil {
-			continue
-		}
-		anchor, ok := record.Campaign.Anchor(c.AnchorID)
-		if !ok || !slices.ContainsFunc(record.Candidates, func(p ad.Candidate) bool { return p.Number == c.Parent }) {
-			continue
-		}
-		ruling := gate.Judge(creative.Draft{Anchor: anchor, Creative: c.Creative}, c.Origin.Title)
-		status, reason := statusOf[ruling.Outcome], ruling.Reason
-		switch {
-		case status != ad.Blocked && c.Reviewed:
-			status, reason = ad.Approved, ""
-		case status == ad.Approved && c.Status != ad.Approved:
-			status = ad.Pending // only a new draft skips review
-		}
-		if status != c.Status {
-			c.Status, c.Reason = status, reason
-			changed = append(changed, *c)
-		}
+	const every = 1 / learn.ChallengerShare
+	for i := e.options.Random() % every; i < uint64(len(dealt)); i += every {
+		dealt[i] = programs.challenger
 	}
-	if err := e.store.SetStatuses(ctx, changed); err != nil {
-		e.options.Log.Error("recording the gate's rulings failed", "error", err)
-	}
+	w.trial = programs.challenger.Version
+	return dealt
 }

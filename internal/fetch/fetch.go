@@ -136,12 +136,17 @@ func read(response *http.Response) (ad.Page, error) {
 	if encoding := response.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return ad.Page{}, ad.Errorf(ad.Invalid, "it is compressed with %.100q, which was not asked for", encoding)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBytes+1))
+	body, err := readAll(response.Body)
 	if err != nil {
 		return ad.Page{}, err
 	}
-	if len(body) > maxBytes {
-		return ad.Page{}, ad.Errorf(ad.TooLarge, "it is larger than %d MB", maxBytes>>20)
-	}
 	return decode(body, contentType, extract)
+}
+
+func readAll(r io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err == nil && len(body) > maxBytes {
+		err = ad.Errorf(ad.TooLarge, "it is larger than %d MB", maxBytes>>20)
+	}
+	return body, err
 }

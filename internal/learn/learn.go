@@ -3,6 +3,7 @@
 package learn
 
 import (
+	"bytes"
 	"context"
 	"encoding"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/creative"
+	"github.com/adloop/adloop/internal/lm"
 	"github.com/adloop/adloop/internal/model"
 )
 
@@ -17,11 +20,22 @@ import (
 type Store interface {
 	SafetyLabels(context.Context) ([]ad.SafetyLabel, error)
 	Feedback(context.Context) ([]ad.Feedback, error)
+	FirstLabelAt(context.Context) (time.Time, error)
 	Exposures(ctx context.Context, before time.Time, limit int) ([]ad.Exposure, error)
 	LatestData(context.Context, ad.Loop) (int64, error)
 	RewardWindow(context.Context) (time.Duration, error)
 
+	Campaigns(context.Context) ([]*ad.Campaign, error)
+	Documents(context.Context, []ad.ArticleID) ([]*ad.Document, error)
+	LatestDocuments(ctx context.Context, limit int) ([]*ad.Document, error)
+	ReviewedEdits(context.Context) ([]ad.ReviewedEdit, error)
+	TrialVerdicts(ctx context.Context, challenger int) (map[int]ad.Verdicts, error)
+	Setting(ctx context.Context, name string) (string, error)
+	SetSetting(ctx context.Context, name, value string) error
+
 	LiveModel(context.Context, ad.Loop) (ad.Model, error)
+	Challenger(context.Context, ad.Loop) (ad.Model, error)
+	Model(ctx context.Context, loop ad.Loop, version int) (ad.Model, error)
 	Runs(ctx context.Context, loop ad.Loop, limit int) ([]ad.Run, error)
 	SaveRun(ctx context.Context, run *ad.Run, trained *ad.Model, beaten int) error
 }
@@ -31,13 +45,23 @@ type Learner struct {
 	Store Store
 	Seed  uint64
 	Now   func() time.Time
+
+	Language *lm.Services        // may be nil
+	Calls    int                 // that one compilation may make; 0 means DefaultCalls
+	Progress func(share float64) // of a run that calls a language model; may be nil
 }
 
 // An attempt is what a loop makes of its data.
 type attempt struct {
 	ad.Run
-	trained  encoding.BinaryMarshaler // nil if the data did not suffice
-	fittedTo int64
+	trained   encoding.BinaryMarshaler // nil if the data did not suffice
+	fittedTo  int64
+	unchanged bool                        // there is nothing to record
+	done      func(context.Context) error // if not nil, clears up once the run is recorded
+}
+
+func (l Learner) newAttempt(loop ad.Loop) attempt {
+	return attempt{Run: ad.Run{Loop: loop, At: l.Now().UTC().Truncate(time.Millisecond), Metrics: map[string]float64{}}}
 }
 
 // skip ends an attempt that has too little to train or to test on.
@@ -48,18 +72,20 @@ func (a *attempt) skip(format string, args ...any) error {
 
 // Run trains a challenger, tests it, and records the outcome.
 func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
-	a := attempt{Run: ad.Run{Loop: loop, At: l.Now().UTC().Truncate(time.Millisecond), Metrics: map[string]float64{}}}
+	a := l.newAttempt(loop)
 	live, err := l.Store.LiveModel(ctx, loop)
 	if err != nil {
 		return a.Run, err
 	}
 	try := map[ad.Loop]func(context.Context, ad.Model, *attempt) error{
-		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks,
+		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks, ad.PromptsLoop: l.prompts,
 	}[loop]
 	if err := try(ctx, live, &a); ad.CodeOf(err) == ad.Invalid {
 		a.trained, a.Promoted, a.Reason = nil, false, err.Error()
 	} else if err != nil {
 		return a.Run, fmt.Errorf("%s loop: %w", loop, err)
+	} else if a.unchanged {
+		return a.Run, nil
 	}
 	for name, value := range a.Metrics {
 		if math.IsNaN(value) || math.IsInf(value, 0) {
@@ -73,13 +99,30 @@ func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 			return a.Run, err
 		}
 	}
-	err = l.Store.SaveRun(ctx, &a.Run, trained, live.Version)
+	if err = l.Store.SaveRun(ctx, &a.Run, trained, live.Version); err == nil && a.done != nil {
+		err = a.done(ctx)
+	}
 	return a.Run, err
+}
+
+// Identify checks a model file in full. It returns the loop that it belongs to, and the file as it is to be stored.
+func Identify(file []byte) (ad.Loop, []byte, error) {
+	program := bytes.TrimPrefix(file, []byte("\ufeff"))
+	if !bytes.HasPrefix(bytes.TrimSpace(program), []byte("{")) {
+		loop, err := model.Identify(file)
+		return loop, file, err
+	}
+	loaded, err := creative.LoadProgram(program)
+	if err == nil {
+		file, err = loaded.MarshalBinary()
+	}
+	return ad.PromptsLoop, file, err
 }
 
 // Import stores a model file as its loop's next version, which does not go live, and returns the record of that.
 func (l Learner) Import(ctx context.Context, loop ad.Loop, artifact []byte) (ad.Run, error) {
-	run := ad.Run{Loop: loop, At: l.Now().UTC().Truncate(time.Millisecond), Reason: "imported from a file", Metrics: map[string]float64{}}
+	run := l.newAttempt(loop).Run
+	run.Reason = "imported from a file"
 	// It may have been fitted to anything here, so only later data can judge it.
 	latest, err := l.Store.LatestData(ctx, loop)
 	if err != nil {

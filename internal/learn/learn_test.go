@@ -13,6 +13,9 @@ import (
 	"github.com/adloop/adloop/internal/store"
 )
 
+// fitted are the loops that fit a model to rows.
+var fitted = []ad.Loop{ad.SafetyLoop, ad.QualityLoop, ad.ClicksLoop}
+
 type rig struct {
 	learn.Learner
 	t   *testing.T
@@ -86,7 +89,7 @@ func (r *rig) run(loop ad.Loop) ad.Run {
 func (r *rig) live(loop ad.Loop) int { return must(r.db.LiveModel(r.t.Context(), loop)).Version }
 
 func TestOnlyABetterModelIsPromoted(t *testing.T) {
-	for _, loop := range ad.Loops {
+	for _, loop := range fitted {
 		t.Run(string(loop), func(t *testing.T) {
 			r := newRig(t, 1)
 			if run := r.run(loop); run.Version != 0 || run.Promoted || run.Reason == "" {
@@ -114,7 +117,7 @@ func TestOnlyABetterModelIsPromoted(t *testing.T) {
 }
 
 func TestNoiseIsSeldomPromoted(t *testing.T) {
-	for _, loop := range ad.Loops {
+	for _, loop := range fitted {
 		promoted := 0
 		for seed := range uint64(10) {
 			r := newRig(t, seed)
@@ -152,7 +155,7 @@ func TestTriggers(t *testing.T) {
 			t.Errorf("%s, %s: due is %t", loop, when, !want)
 		}
 	}
-	for _, loop := range ad.Loops {
+	for _, loop := range fitted {
 		expect(loop, false, "with no data")
 	}
 	r.feed(ad.QualityLoop, 49, "divorce", true)

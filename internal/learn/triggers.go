@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	day           = 24 * time.Hour
-	qualityLabels = 50 // this many new labels start the quality loop before its week is up
+	day             = 24 * time.Hour
+	qualityLabels   = 50  // this many new labels start the quality loop before its week is up
+	promptApprovals = 100 // and this many new approvals the prompts loop, before its month is
 )
 
 // Due reports whether a loop should run now. No loop is due without new data.
@@ -24,12 +25,19 @@ func (l Learner) Due(ctx context.Context, loop ad.Loop) (bool, error) {
 	if len(runs) > 0 {
 		last = runs[0]
 	}
+	if loop == ad.PromptsLoop {
+		if due, decided, err := l.promptsUnderWay(ctx); decided || err != nil {
+			return due, err
+		}
+	}
 	if latest <= last.To {
 		return false, nil
 	}
 	switch loop {
 	case ad.QualityLoop:
-		return l.qualityDue(ctx, last, latest)
+		return l.labelsDue(ctx, last, latest-last.To >= qualityLabels, 7*day)
+	case ad.PromptsLoop:
+		return l.labelsDue(ctx, last, latest-last.To >= promptApprovals, 30*day)
 	case ad.ClicksLoop:
 		if last.Version == 0 { // it had too few clicks, so the first model need not wait a day
 			return l.Now().Sub(last.At) >= time.Hour, nil
@@ -39,16 +47,27 @@ func (l Learner) Due(ctx context.Context, loop ad.Loop) (bool, error) {
 	return true, nil
 }
 
-func (l Learner) qualityDue(ctx context.Context, last ad.Run, latest int64) (bool, error) {
-	if latest-last.To >= qualityLabels {
-		return true, nil
+func (l Learner) labelsDue(ctx context.Context, last ad.Run, enough bool, period time.Duration) (due bool, err error) {
+	if !enough && last.At.IsZero() { // the first period starts with the first label
+		last.At, err = l.Store.FirstLabelAt(ctx)
 	}
-	if last.At.IsZero() { // the first week starts with the first label
-		labels, err := l.Store.Feedback(ctx)
-		if err != nil {
-			return false, err
-		}
-		last.At = labels[0].At
+	return err == nil && (enough || l.Now().Sub(last.At) >= period), err
+}
+
+// promptsUnderWay decides where new data has no say: during a trial or a compilation, and when none could start.
+func (l Learner) promptsUnderWay(ctx context.Context) (due, decided bool, err error) {
+	live, liveErr := l.Store.LiveModel(ctx, ad.PromptsLoop)
+	challenger, challengerErr := l.Store.Challenger(ctx, ad.PromptsLoop)
+	switch err := cmp.Or(liveErr, challengerErr); {
+	case err != nil:
+		return false, true, err
+	case challenger.Challenger:
+		a := l.newAttempt(ad.PromptsLoop)
+		err := l.judgeTrial(ctx, live, challenger, &a)
+		return err == nil && !a.unchanged, true, err
+	case l.Language == nil || l.Language.Writer == nil || live.Pinned:
+		return false, true, nil
 	}
-	return l.Now().Sub(last.At) >= 7*day, nil
+	plan, err := l.Store.Setting(ctx, l.planName())
+	return plan != "", plan != "", err
 }

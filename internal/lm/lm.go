@@ -20,11 +20,12 @@ type Prompt struct {
 	Name     string // of the schema
 	Messages []Message
 	Schema   json.RawMessage
+	Check    func(Completion) error // a cache keeps only the replies that pass; nil passes all
 }
 
 // A Completion is a reply that the model finished.
 type Completion struct {
-	JSON   json.RawMessage // one object, which may not fit the schema
+	JSON   json.RawMessage `json:",omitempty"` // one object, which may not fit the schema
 	Tokens []Token         // for a prompt without a schema
 }
 

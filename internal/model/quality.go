@@ -6,12 +6,14 @@ import (
 	"github.com/adloop/adloop/internal/text"
 )
 
-const qualityVersion = 1
+// qualityVersion 2 added the judge.
+const qualityVersion = 2
 
 // A QualityInput is an ad in its context. Only the text is needed.
 type QualityInput struct {
 	Text, Brand, Article string
 	Embedding            ad.Embedding // of the text; read only if the model learned from its embedder
+	Judgement            ad.Judgement // read only if it is by the model's judge
 }
 
 // A Quality model gives Ĉ, the probability that a reviewer approves an ad.
@@ -20,14 +22,19 @@ type Quality struct {
 	sparse    ctr.Logistic
 	alone     ctr.Logistic // turns the log odds of sparse into Ĉ
 	embedded  *embeddedQuality
-	fitted    text.Index // the keys of the texts that it learned from
-	threshold float64    // 0 until certified
+	judge     string       // the language model whose opinion replaces all of the above, where there is one
+	judged    ctr.Logistic // turns its log odds into Ĉ
+	fitted    text.Index   // the keys of the texts that it learned from
+	threshold float64      // 0 until certified
 }
 
 // Predict returns Ĉ. A nil model knows nothing and returns 0.5.
 func (q *Quality) Predict(in QualityInput) float64 {
 	if q == nil {
 		return 0.5
+	}
+	if q.judge != "" && in.Judgement.Judge == q.judge {
+		return q.judged.Predict(dense(in.Judgement.LogOdds))
 	}
 	var room [512]ctr.Feature
 	logit := q.sparse.Logit(q.space.appendFeatures(room[:0], in.Text, readTraits(in)))
@@ -57,6 +64,9 @@ func (q *Quality) MarshalBinary() ([]byte, error) {
 	if q.embedded != nil {
 		q.embedded.encode(&e)
 	}
+	if putSlice(&e, []byte(q.judge)); q.judge != "" {
+		putLogistic(&e, q.judged)
+	}
 	return e.seal(kindQuality, qualityVersion)
 }
 
@@ -71,6 +81,11 @@ func LoadQuality(file []byte) (*Quality, error) {
 	var embedded bool
 	if d.get(&q.threshold, &embedded); embedded {
 		q.embedded = decodeEmbeddedQuality(d)
+	}
+	if d.version >= 2 {
+		if q.judge = string(getSlice[byte](d)); q.judge != "" {
+			q.judged = getLogistic(d, 1)
+		}
 	}
 	d.require(q.threshold >= 0 && q.threshold <= 1)
 	if err := d.finish(); err != nil {

@@ -88,7 +88,7 @@ func (q *Quality) unseenVerdicts(labels []ad.Feedback) (verdicts []scoredVerdict
 	var seen text.Index
 	for _, l := range labels {
 		key := textKey(l.Text)
-		if q.fitted.Find(key) >= 0 {
+		if q.fitted.Find(key) >= 0 || l.Judgement.Judge != q.judge && q.judge != "" {
 			continue
 		}
 		v := scoredVerdict{q.Predict(unembedded(&l)), l.Approved}

@@ -44,7 +44,7 @@ func TrainQuality(labels []ad.Feedback, seed uint64) (*Quality, error) {
 }
 
 func unembedded(l *ad.Feedback) QualityInput {
-	return QualityInput{Text: l.Text, Brand: l.Brand, Article: l.Article}
+	return QualityInput{Text: l.Text, Brand: l.Brand, Article: l.Article, Judgement: l.Judgement}
 }
 
 // A qualityRow is a label on its way through training.

@@ -8,17 +8,17 @@ import (
 	"github.com/adloop/adloop/internal/vec"
 )
 
-const articleColumns = `id, read_at, digest, state, topic, supplied, safety_version, risk, terms, sketch`
+const articleColumns = `id, read_at, digest, state, topic, supplied, safety_version, risk, terms, embedder, sketch`
 
 // An articleRow is where articleColumns are scanned to.
 type articleRow struct {
 	id, readAt, digest, state, topic, safetyVersion int64
 	supplied                                        bool
-	risk, terms, sketch                             sql.RawBytes
+	risk, terms, embedder, sketch                   sql.RawBytes
 }
 
 func (r *articleRow) dest(more ...any) []any {
-	return append([]any{&r.id, &r.readAt, &r.digest, &r.state, &r.topic, &r.supplied, &r.safetyVersion, &r.risk, &r.terms, &r.sketch}, more...)
+	return append([]any{&r.id, &r.readAt, &r.digest, &r.state, &r.topic, &r.supplied, &r.safetyVersion, &r.risk, &r.terms, &r.embedder, &r.sketch}, more...)
 }
 
 func (r *articleRow) article() ad.Article {
@@ -28,7 +28,7 @@ func (r *articleRow) article() ad.Article {
 	}
 	unpack(a.Risk[:], r.risk)
 	unpack(a.Terms[:], r.terms)
-	a.Sketch, _ = vec.SketchFromBytes(r.sketch)
+	a.Sketch = sketchBy(string(r.embedder), r.sketch)
 	return a
 }
 
@@ -52,15 +52,43 @@ func (s *Store) Document(ctx context.Context, id ad.ArticleID) (d *ad.Document, 
 	return d, err
 }
 
+// Documents returns those of the articles that are stored.
+func (s *Store) Documents(ctx context.Context, ids []ad.ArticleID) (found []*ad.Document, err error) {
+	err = s.read(ctx, func(q *session) { found = q.documents(ids) })
+	return found, err
+}
+
+// LatestDocuments returns the articles in English that were read last.
+func (s *Store) LatestDocuments(ctx context.Context, limit int) (found []*ad.Document, err error) {
+	err = s.read(ctx, func(q *session) {
+		var ids []ad.ArticleID
+		var id ad.ArticleID
+		for range q.query(`SELECT id FROM articles WHERE state = $1 ORDER BY read_at DESC, id LIMIT $2`, int64(ad.Read), limit).each(&id) {
+			ids = append(ids, id)
+		}
+		found = q.documents(ids)
+	})
+	return found, err
+}
+
+func (q *session) documents(ids []ad.ArticleID) (found []*ad.Document) {
+	for _, id := range ids {
+		if d := q.document(id); d != nil {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
 func (q *session) document(id ad.ArticleID) *ad.Document {
 	var d ad.Document
 	var row articleRow
 	var unsafe sql.NullBool
 	var category string
-	for range q.query(`SELECT `+articleColumns+`, embedder, url, problem, unsafe, category, title, text
+	for range q.query(`SELECT `+articleColumns+`, url, problem, unsafe, category, title, text
 		FROM articles JOIN pages ON article_id = id WHERE id = $1`, int64(id)).
-		each(row.dest(&d.Embedder, &d.URL, &d.Problem, &unsafe, &category, &d.Page.Title, &d.Page.Text)...) {
-		if d.Article = row.article(); unsafe.Valid {
+		each(row.dest(&d.URL, &d.Problem, &unsafe, &category, &d.Page.Title, &d.Page.Text)...) {
+		if d.Article, d.Embedder = row.article(), string(row.embedder); unsafe.Valid {
 			d.Label = &ad.SafetyLabel{Page: d.Page, Unsafe: unsafe.Bool, Category: category}
 		}
 		return &d

@@ -100,10 +100,11 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 		if q.err == nil { // a server keeps these, so they get no room to grow
 			r.Campaign.Anchors, r.Candidates = slices.Clone(r.Campaign.Anchors), slices.Clone(r.Candidates)
 		}
+		q.addCandidateEmbeddings(id, r.Candidates)
 		var c ad.Count
 		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
 			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
-			if _, inService := slices.BinarySearchFunc(r.Candidates, c.Candidate, func(c ad.Candidate, number int32) int { return int(c.Number - number) }); inService {
+			if _, inService := findNumber(r.Candidates, c.Candidate); inService {
 				intern(&c.Place.Segment)
 				r.Counts = append(r.Counts, c)
 			}

@@ -2,11 +2,10 @@ package store
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/vec"
 )
 
 // blockedKept is how many of a campaign's blocked drafts are kept for people to look at.
@@ -30,15 +29,15 @@ func (q *session) someCandidates(clauses string, args ...any) []ad.Candidate {
 	var created int64
 	var sketch []byte
 	for range q.query(`SELECT campaign_id, number, id, anchor_id, parent, text, cta, image_url, layout, status, reason, reviewed,
-			created_at, origin_url, origin_title, writer, embedder, sketch FROM candidates WHERE `+clauses, args...).
+			created_at, origin_id, origin_url, origin_title, writer, embedder, sketch, judge, judgement FROM candidates WHERE `+clauses, args...).
 		each(&c.CampaignID, &c.Number, &c.ID, &c.AnchorID, &c.Parent, &c.Text, &c.CTA, &c.ImageURL, &c.Layout, &c.Status, &c.Reason, &c.Reviewed,
-			&created, &origin.URL, &origin.Title, &origin.Writer, &origin.Embedder, &sketch) {
+			&created, &origin.Article, &origin.URL, &origin.Title, &origin.Writer, &origin.Embedder, &sketch, &c.Judgement.Judge, &c.Judgement.LogOdds) {
 		c.CreatedAt, c.Origin = time.UnixMilli(created).UTC(), nil
 		if c.Parent != 0 {
-			origin.Sketch, _ = vec.SketchFromBytes(sketch)
+			origin.Sketch = sketchBy(origin.Embedder, sketch)
 			c.Origin = new(origin)
 		}
-		intern(&c.CampaignID, &c.AnchorID, &c.Text, &c.CTA, &c.ImageURL, &c.Layout, (*string)(&c.Status))
+		intern(&c.CampaignID, &c.AnchorID, &c.Text, &c.CTA, &c.ImageURL, &c.Layout, (*string)(&c.Status), &c.Judgement.Judge)
 		found = append(found, c)
 	}
 	return found
@@ -47,9 +46,15 @@ func (q *session) someCandidates(clauses string, args ...any) []ad.Candidate {
 // addCandidate gives a candidate its campaign's next number, and returns that.
 func (q *session) addCandidate(c *ad.Candidate) (number int32) {
 	var origin ad.Origin
-	var sketch, queued, passedBy any
+	var sketch, queued, passedBy, program, trial, trace any
 	if c.Origin != nil {
 		origin, sketch = *c.Origin, c.Origin.Sketch.Bytes()
+	}
+	if t := origin.Trace; t != nil {
+		encoded, _ := json.Marshal(t) // it holds only text
+		if program, trace = t.Program, string(encoded); t.Trial != 0 {
+			trial = t.Trial
+		}
 	}
 	if c.Status == ad.Pending {
 		queued = c.CreatedAt.UnixMilli()
@@ -57,9 +62,10 @@ func (q *session) addCandidate(c *ad.Candidate) (number int32) {
 		passedBy = origin.QualityVersion
 	}
 	q.query(`INSERT INTO candidates VALUES ($1, (SELECT coalesce(max(number), 0) + 1 FROM candidates WHERE campaign_id = $1),
-			$2, $3, $4, $5, $6, $7, $8, $9, $10, FALSE, $11, $12, $13, $14, $15, $16, $17, $18) RETURNING number`,
+			$2, $3, $4, $5, $6, $7, $8, $9, $10, FALSE, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24) RETURNING number`,
 		c.CampaignID, c.ID, c.AnchorID, c.Parent, c.Text, c.CTA, c.ImageURL, c.Layout, string(c.Status), c.Reason,
-		c.CreatedAt.UnixMilli(), queued, passedBy, origin.URL, origin.Title, origin.Writer, origin.Embedder, sketch).first(&number)
+		c.CreatedAt.UnixMilli(), queued, passedBy, origin.URL, origin.Title, origin.Writer, origin.Embedder, sketch,
+		int64(origin.Article), program, trial, trace, c.Judgement.Judge, c.Judgement.LogOdds).first(&number)
 	return number
 }
 
@@ -146,15 +152,21 @@ type CandidateFilter struct {
 // Candidates lists candidates by campaign, oldest first.
 func (s *Store) Candidates(ctx context.Context, f CandidateFilter) (found []ad.Candidate, err error) {
 	err = s.read(ctx, func(q *session) {
-		campaign := `$1 = ''`
 		if f.CampaignID != "" {
 			q.requireCampaign(f.CampaignID)
-			campaign = `campaign_id = $1`
 		}
-		found = q.someCandidates(fmt.Sprintf(`%s AND ($2 = '' OR status = $2) ORDER BY campaign_id, number LIMIT $3 OFFSET $4`, campaign),
+		found = q.someCandidates(ofCampaign(f.CampaignID)+` AND ($2 = '' OR status = $2) ORDER BY campaign_id, number LIMIT $3 OFFSET $4`,
 			f.CampaignID, string(f.Status), f.Limit, f.Offset)
 	})
 	return found, err
+}
+
+// ofCampaign is the condition for the rows of campaign $1, or for all rows if its id is empty.
+func ofCampaign(id string) string {
+	if id == "" {
+		return `$1 = ''`
+	}
+	return `campaign_id = $1`
 }
 
 // requireCampaign fails unless the campaign exists, if only in imported decisions.

@@ -29,17 +29,17 @@ func (q *session) endJob(job ad.Job) {
 	q.exec(`DELETE FROM jobs WHERE article_id = $1 AND campaign_id = $2 AND digest = $3`, int64(job.Article), job.CampaignID, digest)
 }
 
-// DueJobs returns the oldest jobs that can run now, either those that fetch or the others.
+// DueJobs returns the oldest jobs of a kind that can run now.
 // Writing for an article waits until it has been read.
-func (s *Store) DueJobs(ctx context.Context, now time.Time, fetches bool, limit int) (jobs []ad.Job, err error) {
+func (s *Store) DueJobs(ctx context.Context, now time.Time, kind ad.JobKind, limit int) (jobs []ad.Job, err error) {
 	err = s.read(ctx, func(q *session) {
 		var job ad.Job
 		var page ad.Page
 		var digest, due int64
 		for range q.query(`SELECT article_id, campaign_id, due, attempts, url, digest, title, text FROM jobs j
-			WHERE due <= $1 AND (campaign_id = '' AND digest = 0) = $2
+			WHERE due <= $1 AND (campaign_id <> '') = $2 AND (digest <> 0) = $3
 				AND (campaign_id = '' OR NOT EXISTS (SELECT 1 FROM jobs WHERE article_id = j.article_id AND campaign_id = ''))
-			ORDER BY due LIMIT $3`, now.UnixMilli(), fetches, limit).
+			ORDER BY due LIMIT $4`, now.UnixMilli(), kind == ad.WriteJob, kind == ad.ReadJob, limit).
 			each(&job.Article, &job.CampaignID, &due, &job.Attempts, &job.URL, &digest, &page.Title, &page.Text) {
 			job.Due, job.Page = time.UnixMilli(due), nil
 			if digest != 0 {
@@ -58,6 +58,17 @@ func (s *Store) PostponeJob(ctx context.Context, job ad.Job) error {
 		q.exec(`UPDATE jobs SET due = $4, attempts = $5 WHERE article_id = $1 AND campaign_id = $2 AND digest = $3`,
 			int64(job.Article), job.CampaignID, digest, job.Due.UnixMilli(), job.Attempts)
 	})
+}
+
+// DropWriting ends the jobs that write, but for so many of the newest.
+func (s *Store) DropWriting(ctx context.Context, kept int) (err error) {
+	const beyond = `SELECT due FROM jobs WHERE campaign_id <> '' ORDER BY due DESC LIMIT 1 OFFSET $1`
+	var due int64
+	var tooMany bool
+	if err = s.read(ctx, func(q *session) { tooMany = q.query(beyond, kept).first(&due) }); !tooMany {
+		return err
+	}
+	return s.write(ctx, func(q *session) { q.exec(`DELETE FROM jobs WHERE campaign_id <> '' AND due <= $1`, due) })
 }
 
 // CountJobs returns the length of the queue.

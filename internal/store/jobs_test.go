@@ -8,9 +8,9 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-func (f *fixture) wantDue(at time.Time, fetches bool, want ...ad.Job) {
+func (f *fixture) wantDue(at time.Time, kind ad.JobKind, want ...ad.Job) {
 	f.t.Helper()
-	jobs, err := f.DueJobs(f.t.Context(), at, fetches, 10)
+	jobs, err := f.DueJobs(f.t.Context(), at, kind, 10)
 	f.must(err)
 	for i := range jobs {
 		jobs[i].Due = jobs[i].Due.UTC()
@@ -30,19 +30,19 @@ func TestJobsSurviveAReopenUntilTheyEnd(t *testing.T) {
 	write := ad.Job{Article: 1, URL: fetch.URL, CampaignID: "shoes", Due: noon}
 	f.commit(ad.Batch{Jobs: []ad.Job{fetch, write, fetch}})
 	f.reopen()
-	f.wantDue(noon, true, fetch)
-	f.wantDue(noon, false) // writing waits for the article
+	f.wantDue(noon, ad.FetchJob, fetch)
+	f.wantDue(noon, ad.WriteJob) // writing waits for the article
 
 	later := fetch
 	later.Due, later.Attempts = noon.Add(time.Second), 1
 	f.must(f.PostponeJob(t.Context(), later))
 	f.commit(ad.Batch{Jobs: []ad.Job{fetch}})
 	f.reopen()
-	f.wantDue(noon, true)
-	f.wantDue(later.Due, true, later)
+	f.wantDue(noon, ad.FetchJob)
+	f.wantDue(later.Due, ad.FetchJob, later)
 
 	f.finishReading(later)
-	f.wantDue(noon, false, write)
+	f.wantDue(noon, ad.WriteJob, write)
 	f.must(f.FinishWriting(t.Context(), write, nil))
 	f.reopen()
 	if n, err := f.CountJobs(t.Context()); n != 0 || err != nil {
@@ -59,6 +59,6 @@ func TestTextSuppliedDuringAReadIsNotLost(t *testing.T) {
 	f.finishReading(fetch)
 	f.finishReading(first)
 	f.reopen()
-	f.wantDue(noon, true)
-	f.wantDue(noon, false, second)
+	f.wantDue(noon, ad.FetchJob)
+	f.wantDue(noon, ad.ReadJob, second)
 }

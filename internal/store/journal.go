@@ -66,13 +66,9 @@ func (s *sums) readJournal(q *session) {
 func (q *session) totals(campaignID string) []ad.Total {
 	all := newSums()
 	all.readJournal(q)
-	where := `$1 = ''`
-	if campaignID != "" {
-		where = `campaign_id = $1`
-	}
 	var t ad.Total
 	for range q.query(`SELECT campaign_id, reason, requests, impressions, viewable, clicks, conversions, value FROM totals
-		WHERE `+where, campaignID).
+		WHERE `+ofCampaign(campaignID), campaignID).
 		each(&t.CampaignID, &t.Reason, &t.Requests, &t.Impressions, &t.Viewable, &t.Clicks, &t.Conversions, &t.Value) {
 		sum := all.total(t.CampaignID, t.Reason)
 		sum.Requests, sum.Tally = sum.Requests+t.Requests, t.Tally

@@ -13,8 +13,8 @@ const unservedKept = 10
 
 func (q *session) model(loop ad.Loop, where string, args ...any) (m ad.Model, found bool) {
 	m.Loop = loop
-	found = q.query(`SELECT version, live, pinned, fitted_to, artifact FROM models WHERE loop = $1 AND `+where, append([]any{string(loop)}, args...)...).
-		first(&m.Version, &m.Live, &m.Pinned, &m.FittedTo, &m.Artifact)
+	found = q.query(`SELECT version, live, pinned, challenger, fitted_to, artifact FROM models WHERE loop = $1 AND `+where, append([]any{string(loop)}, args...)...).
+		first(&m.Version, &m.Live, &m.Pinned, &m.Challenger, &m.FittedTo, &m.Artifact)
 	return m, found
 }
 
@@ -32,6 +32,12 @@ func (s *Store) LiveModel(ctx context.Context, loop ad.Loop) (m ad.Model, err er
 	return m, err
 }
 
+// Challenger returns the version of a loop's model that is on trial, or version 0 if none is.
+func (s *Store) Challenger(ctx context.Context, loop ad.Loop) (m ad.Model, err error) {
+	err = s.read(ctx, func(q *session) { m, _ = q.model(loop, `challenger`) })
+	return m, err
+}
+
 // Model returns one version of a loop's model.
 func (s *Store) Model(ctx context.Context, loop ad.Loop, version int) (m ad.Model, err error) {
 	err = s.read(ctx, func(q *session) { m = q.version(loop, version) })
@@ -42,7 +48,8 @@ func (s *Store) Model(ctx context.Context, loop ad.Loop, version int) (m ad.Mode
 func (s *Store) Models(ctx context.Context) (models []ad.Model, err error) {
 	err = s.read(ctx, func(q *session) {
 		var m ad.Model
-		for range q.query(`SELECT loop, version, live, pinned, fitted_to FROM models ORDER BY loop, version`).each(&m.Loop, &m.Version, &m.Live, &m.Pinned, &m.FittedTo) {
+		for range q.query(`SELECT loop, version, live, pinned, challenger, fitted_to FROM models ORDER BY loop, version`).
+			each(&m.Loop, &m.Version, &m.Live, &m.Pinned, &m.Challenger, &m.FittedTo) {
 			models = append(models, m)
 		}
 	})
@@ -50,21 +57,27 @@ func (s *Store) Models(ctx context.Context) (models []ad.Model, err error) {
 }
 
 // SaveRun records a run, and its model, if any, as the loop's next version, which it writes to run.Version.
-// A run that is Promoted goes live, unless the live version is pinned or no longer the one that it beat.
+// A run that is Promoted goes live, and one that is a Challenger goes on trial, unless the live version is pinned or no longer the one that it beat.
 func (s *Store) SaveRun(ctx context.Context, run *ad.Run, trained *ad.Model, beaten int) error {
 	return s.write(ctx, func(q *session) {
 		if trained != nil {
-			q.query(`INSERT INTO models VALUES ($1, (SELECT max(version) + 1 FROM models WHERE loop = $1), FALSE, FALSE, FALSE, $2, $3) RETURNING version`,
+			q.query(`INSERT INTO models VALUES ($1, (SELECT max(version) + 1 FROM models WHERE loop = $1), FALSE, FALSE, FALSE, $2, $3, FALSE) RETURNING version`,
 				string(run.Loop), trained.FittedTo, trained.Artifact).first(&run.Version)
-			q.exec(`DELETE FROM models WHERE loop = $1 AND NOT served AND version NOT IN
+			// Reports name every program that has written anything.
+			q.exec(`DELETE FROM models WHERE loop = $1 AND NOT served AND loop <> 'prompts' AND version NOT IN
 				(SELECT version FROM models WHERE loop = $1 AND NOT served ORDER BY version DESC LIMIT $2)`, string(run.Loop), unservedKept)
 		}
 		switch live, _ := q.model(run.Loop, `live`); {
-		case !run.Promoted:
+		case !run.Promoted && !run.Challenger:
+			if tried, _ := q.model(run.Loop, `challenger`); tried.Challenger && tried.Version == run.Version {
+				q.setChallenger(run.Loop, live.Version)
+			}
 		case live.Pinned:
-			run.Promoted, run.Reason = false, run.Reason+", but the live version is pinned"
+			run.Promoted, run.Challenger, run.Reason = false, false, run.Reason+", but the live version is pinned"
 		case live.Version != beaten:
-			run.Promoted, run.Reason = false, run.Reason+", but another version went live meanwhile"
+			run.Promoted, run.Challenger, run.Reason = false, false, run.Reason+", but another version went live meanwhile"
+		case run.Challenger:
+			q.setChallenger(run.Loop, run.Version)
 		default:
 			q.goLive(run.Loop, run.Version, false)
 		}
@@ -75,8 +88,15 @@ func (s *Store) SaveRun(ctx context.Context, run *ad.Run, trained *ad.Model, bea
 	})
 }
 
+// setChallenger puts a version on trial in place of any other. The live version stands for none.
+func (q *session) setChallenger(loop ad.Loop, version int) {
+	q.exec(`UPDATE models SET challenger = (version = $2 AND NOT live) WHERE loop = $1 AND (challenger OR version = $2)`, string(loop), version)
+	q.changed(ad.ModelsChanged, "")
+}
+
+// goLive also ends a trial, whose verdicts were against the version that was live.
 func (q *session) goLive(loop ad.Loop, version int, pinned bool) {
-	q.exec(`UPDATE models SET live = FALSE, pinned = FALSE WHERE loop = $1 AND live`, string(loop))
+	q.exec(`UPDATE models SET live = FALSE, pinned = FALSE, challenger = FALSE WHERE loop = $1 AND (live OR challenger)`, string(loop))
 	q.exec(`UPDATE models SET live = TRUE, served = TRUE, pinned = $3 WHERE loop = $1 AND version = $2`, string(loop), version, pinned)
 	q.changed(ad.ModelsChanged, "")
 }
@@ -118,6 +138,13 @@ func (s *Store) Runs(ctx context.Context, loop ad.Loop, limit int) (runs []ad.Ru
 	return runs, err
 }
 
+// FirstLabelAt returns when the first label for the quality model arrived.
+func (s *Store) FirstLabelAt(ctx context.Context) (time.Time, error) {
+	var at int64
+	err := s.read(ctx, func(q *session) { q.query(`SELECT at FROM feedback ORDER BY serial LIMIT 1`).first(&at) })
+	return time.UnixMilli(at), err
+}
+
 // LatestData returns how far a loop's data reaches, in the units of ad.Model.FittedTo, or 0 if there is none.
 func (s *Store) LatestData(ctx context.Context, loop ad.Loop) (latest int64, err error) {
 	err = s.read(ctx, func(q *session) {
@@ -126,6 +153,8 @@ func (s *Store) LatestData(ctx context.Context, loop ad.Loop) (latest int64, err
 			q.query(`SELECT coalesce(max(serial), 0) FROM safety_labels`).first(&latest)
 		case ad.QualityLoop:
 			q.query(`SELECT coalesce(max(serial), 0) FROM feedback`).first(&latest)
+		case ad.PromptsLoop:
+			q.query(`SELECT count(*) FROM feedback WHERE approved`).first(&latest)
 		case ad.ClicksLoop:
 			var id []byte
 			if q.query(`SELECT request_id FROM events ORDER BY request_id DESC LIMIT 1`).first(&id) {

@@ -13,17 +13,16 @@ const blockedListed = 20
 func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, error) {
 	r := ad.Results{Candidates: []ad.CandidateResult{}, BlockedByCategory: map[string]int64{}, BlockedArticles: []ad.BlockedArticle{}}
 	err := s.read(ctx, func(q *session) {
-		where := `$1 = ''`
+		where := ofCampaign(campaignID)
 		if campaignID != "" {
 			q.requireCampaign(campaignID)
-			where = `t.campaign_id = $1`
 		}
-		r.Totals = q.totals(campaignID)
+		r.Totals, r.Programs, r.Costs = q.totals(campaignID), q.programResults(campaignID), q.costs(where, campaignID)
 
 		var c ad.CandidateResult
 		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),
 				coalesce(sum(viewable), 0), coalesce(sum(clicks), 0), coalesce(sum(conversions), 0), coalesce(sum(value), 0)
-			FROM candidates t LEFT JOIN counts c ON c.campaign_id = t.campaign_id AND c.candidate = t.number WHERE `+where+`
+			FROM (SELECT * FROM candidates WHERE `+where+`) t LEFT JOIN counts c ON c.campaign_id = t.campaign_id AND c.candidate = t.number
 			GROUP BY t.campaign_id, t.number HAVING t.status = 'approved' OR count(c.candidate) > 0 ORDER BY t.campaign_id, t.number`, campaignID).
 			each(&c.CandidateID, &c.CampaignID, &c.AnchorID, &c.Text, &c.Generated, &c.Status, &c.Impressions, &c.Viewable, &c.Clicks, &c.Conversions, &c.Value) {
 			c.ClickRate = c.Rate()

@@ -21,6 +21,17 @@ func (q *session) set(name, value string) {
 	q.exec(`INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
 }
 
+// Setting returns a value that adloop has noted for itself, or "".
+func (s *Store) Setting(ctx context.Context, name string) (value string, err error) {
+	err = s.read(ctx, func(q *session) { value = q.setting(name) })
+	return value, err
+}
+
+// SetSetting notes a value for Setting.
+func (s *Store) SetSetting(ctx context.Context, name, value string) error {
+	return s.write(ctx, func(q *session) { q.set(name, value) })
+}
+
 // StartServing records that a server runs on the database, and with which reward window.
 // It returns the key that signs event URLs, which is made once and then kept.
 func (s *Store) StartServing(ctx context.Context, rewardWindow time.Duration) (signingKey []byte, err error) {

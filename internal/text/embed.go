@@ -1,6 +1,7 @@
 package text
 
 import (
+	"hash/crc32"
 	"math"
 
 	"github.com/adloop/adloop/internal/vec"
@@ -8,6 +9,14 @@ import (
 
 // EmbedderName is stored with every vector that Embed makes.
 const EmbedderName = "builtin-1"
+
+// Space returns the space of an embedder's vectors. That of the built-in one is 0.
+func Space(embedder string) vec.Space {
+	if embedder == EmbedderName || embedder == "" {
+		return 0
+	}
+	return vec.Space(crc32.ChecksumIEEE([]byte(embedder)) | 1)
+}
 
 // Embed returns a unit vector of vec.Dims dimensions that is close to those of texts on the same
 // subject. A text with no content words gives zeros.

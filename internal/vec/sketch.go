@@ -11,7 +11,20 @@ const Dims = 256
 type Sketch struct {
 	steps [Dims]int8
 	scale float32 // 1 / the length of steps
+	space Space
 }
+
+// A Space stands for the embedder of a vector. Directions in two spaces have nothing to do with each other.
+type Space uint32
+
+// In returns the sketch as one of a space. A new sketch is of space 0.
+func (a Sketch) In(space Space) Sketch {
+	a.space = space
+	return a
+}
+
+// Space returns the space that a belongs to.
+func (a *Sketch) Space() Space { return a.space }
 
 // NewSketch keeps the direction of v, cut or padded to Dims.
 // A vector that is all zeros or not finite has no direction and gives the zero Sketch.
@@ -64,8 +77,11 @@ func (a *Sketch) Bytes() []byte {
 // IsZero reports whether a stands for no vector.
 func (a *Sketch) IsZero() bool { return a.scale == 0 }
 
-// Cosine returns the cosine of the angle between a and b, from -1 to 1.
+// Cosine returns the cosine of the angle between a and b, from -1 to 1, or 0 if their spaces differ.
 func (a *Sketch) Cosine(b *Sketch) float64 {
+	if a.space != b.space {
+		return 0
+	}
 	c := float64(dot(&a.steps, &b.steps)) * (float64(a.scale) * float64(b.scale))
 	// The scales are rounded, so parallel vectors miss ±1 by a little to either side.
 	const parallel = 1 - 2e-7

@@ -25,6 +25,7 @@ var keyedRoutes = []struct {
 	{"POST /v1/decisions", decisionBody("shoes"), ad.Server},
 	{"POST /v1/events", `{"events":[{"request_id":"REQUEST","type":"click"}]}`, ad.Server},
 	{"GET /v1/candidates?campaign=shoes", "", ad.Reviewer},
+	{"GET /v1/queue", "", ad.Reviewer},
 	{"POST /v1/feedback", `{"candidate_id":"CANDIDATE","approved":true}`, ad.Reviewer},
 	{"GET /v1/report", "", ad.Viewer},
 	{"GET /v1/campaigns/shoes/report", "", ad.Viewer},

@@ -18,6 +18,7 @@ type candidate struct {
 	Generated    bool      `json:"generated"`
 	ArticleURL   string    `json:"article_url,omitempty" doc:"Of the article that it was written for."`
 	ArticleTitle string    `json:"article_title,omitempty"`
+	Writer       string    `json:"writer,omitempty" doc:"The language model that wrote it, or slots."`
 	CreatedAt    time.Time `json:"created_at"`
 }
 
@@ -27,7 +28,7 @@ func showCandidate(c ad.Candidate) candidate {
 		Status: c.Status, Reason: c.Reason, CreatedAt: c.CreatedAt,
 	}
 	if c.Origin != nil {
-		shown.Generated, shown.ArticleURL, shown.ArticleTitle = true, c.Origin.URL, c.Origin.Title
+		shown.Generated, shown.ArticleURL, shown.ArticleTitle, shown.Writer = true, c.Origin.URL, c.Origin.Title, c.Origin.Writer
 	}
 	return shown
 }
@@ -54,6 +55,7 @@ type feedback struct {
 
 func (s *Server) routeCandidates() {
 	handle(s, operation("GET /v1/candidates", ad.Reviewer, "list-candidates", "List candidates, oldest first"), s.listCandidates)
+	handle(s, operation("GET /v1/queue", ad.Reviewer, "review-queue", "List pending candidates, those whose verdict is worth most first"), s.reviewQueue)
 	handle(s, operation("POST /v1/feedback", ad.Reviewer, "post-feedback", "Approve or reject a candidate"), s.postFeedback)
 }
 
@@ -67,6 +69,27 @@ func (s *Server) listCandidates(ctx context.Context, in *candidateQuery) (candid
 		list.Candidates = append(list.Candidates, showCandidate(c))
 	}
 	return list, err
+}
+
+type question struct {
+	Candidate candidate   `json:"candidate"`
+	Brand     string      `json:"brand"`
+	Anchor    ad.Creative `json:"anchor"`
+	Priority  float64     `json:"priority" doc:"Higher where the quality model is less sure, and where the candidate would be seen more."`
+}
+
+type reviewQueue struct {
+	Queue []question `json:"queue"`
+}
+
+func (s *Server) reviewQueue(_ context.Context, in *struct {
+	Limit int `query:"limit" minimum:"1" maximum:"10000" default:"100"`
+}) (reviewQueue, error) {
+	list, queue := reviewQueue{[]question{}}, s.Engine.ReviewQueue()
+	for _, q := range queue[:min(len(queue), in.Limit)] {
+		list.Queue = append(list.Queue, question{showCandidate(q.Candidate), q.Brand, q.Anchor, q.Priority})
+	}
+	return list, nil
 }
 
 func (s *Server) postFeedback(ctx context.Context, in *struct{ Body feedback }) (candidate, error) {

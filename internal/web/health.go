@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"maps"
 	"math"
 	"net/http"
 	"time"
@@ -17,7 +18,8 @@ import (
 )
 
 type health struct {
-	Status string `json:"status" enum:"ok"`
+	Status   string            `json:"status" enum:"ok,degraded" doc:"Degraded while background work waits for another service. Ads are served as usual."`
+	Problems map[string]string `json:"problems,omitempty" doc:"The cause, by kind of work."`
 }
 
 type metrics struct {
@@ -38,6 +40,29 @@ func (m *metrics) decided(a *engine.Answer, took time.Duration) {
 	}
 }
 
+// problems returns why each kind of background work waits, or "" if it does not.
+func (s *Server) problems() map[string]string {
+	problems := s.Engine.Status().Problems
+	if s.SlackProblem != nil {
+		problems["slack"] = s.SlackProblem()
+	}
+	return problems
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func orNaN(n int64, err error) float64 {
+	if err != nil {
+		return math.NaN()
+	}
+	return float64(n)
+}
+
 func (s *Server) routeHealth() {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -55,7 +80,11 @@ func (s *Server) routeHealth() {
 			s.writeError(w, ad.Errorf(ad.Unavailable, "the store cannot be written; default ads are served without being logged"))
 			return
 		}
-		writeJSON(w, health{"ok"})
+		h := health{"ok", s.problems()}
+		if maps.DeleteFunc(h.Problems, func(_, cause string) bool { return cause == "" }); len(h.Problems) > 0 {
+			h.Status = "degraded"
+		}
+		writeJSON(w, h)
 	})
 
 	s.describe(operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics"),
@@ -83,22 +112,22 @@ func (s *Server) registerMetrics(factory promauto.Factory) {
 	gauge := func(name, help string, labels prometheus.Labels, value func() float64) {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
 	}
-	gauge("store_up", "1 while the store can be written.", nil, func() float64 {
-		if s.Engine.Status().StoreUp {
-			return 1
-		}
-		return 0
-	})
+	gauge("store_up", "1 while the store can be written.", nil, func() float64 { return oneIf(s.Engine.Status().StoreUp) })
+	for _, work := range append(engine.Works(), "slack") {
+		gauge("service_up", "0 while a kind of background work waits for another service.", prometheus.Labels{"work": work},
+			func() float64 { return oneIf(s.problems()[work] == "") })
+	}
+	gauge("articles_unembedded", "Articles that wait for the embedder.", nil, func() float64 { return float64(s.Engine.Status().Unembedded) })
+	for _, purpose := range []ad.Purpose{ad.ForWriting, ad.ForJudging, ad.ForCompiling, ad.ForEmbedding, ad.ForCommands} {
+		gauge("tokens_today", "Tokens that language models have used since midnight UTC.", prometheus.Labels{"purpose": string(purpose)}, func() float64 {
+			tokens, err := s.Store.TokensOn(context.Background(), time.Now())
+			return orNaN(tokens[purpose], err)
+		})
+	}
 	gauge("campaigns", "Campaigns loaded.", nil, func() float64 { return float64(s.Engine.Status().Campaigns) })
 	gauge("articles", "Articles in memory.", nil, func() float64 { return float64(s.Engine.Status().Articles) })
 	gauge("reviews_left", "Drafts that may still go to review now.", nil, func() float64 { return float64(s.Engine.ReviewsLeft()) })
-	gauge("jobs", "Jobs in the queue.", nil, func() float64 {
-		jobs, err := s.Store.CountJobs(context.Background())
-		if err != nil {
-			return math.NaN()
-		}
-		return float64(jobs)
-	})
+	gauge("jobs", "Jobs in the queue.", nil, func() float64 { return orNaN(s.Store.CountJobs(context.Background())) })
 	for _, loop := range ad.Loops {
 		gauge("model_version", "The live version of each loop's model.", prometheus.Labels{"loop": string(loop)},
 			func() float64 { return float64(s.Engine.Status().ModelVersions[loop]) })

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/creative"
+	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/learn"
+)
+
+// programs are the versions of the prompt program that write. There may be no challenger.
+type programs struct{ live, challenger *creative.Program }
+
+func (e *Engine) loadModels(ctx context.Context) error {
+	m, modelsErr := readModels(ctx, e.store)
+	p, programsErr := readPrograms(ctx, e.store)
+	if err := cmp.Or(modelsErr, programsErr); err != nil {
+		return err
+	}
+	if m.Overruled {
+		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
+	}
+	e.programs.Store(p)
+	if old := e.models.Swap(m); old != nil && old.SafetyVersion != m.SafetyVersion {
+		e.articles.markStale(int32(m.SafetyVersion))
+		signal(e.localWork)
+	}
+	return nil
+}
+
+func readModels(ctx context.Context, from Store) (*decide.Models, error) {
+	var m decide.Models
+	err := errors.Join(
+		loadModel(ctx, from, ad.SafetyLoop, learn.Safety, &m.Safety, &m.SafetyVersion),
+		loadModel(ctx, from, ad.QualityLoop, learn.Quality, &m.Quality, &m.QualityVersion),
+		loadModel(ctx, from, ad.ClicksLoop, learn.Clicks, &m.Clicks, &m.ClicksVersion),
+	)
+	if err == nil {
+		m.Overruled, err = overruled(ctx, from, m.QualityVersion)
+	}
+	return &m, err
+}
+
+func readPrograms(ctx context.Context, from Store) (*programs, error) {
+	var p programs
+	challenger, err := from.Challenger(ctx, ad.PromptsLoop)
+	if err == nil && challenger.Challenger {
+		p.challenger, err = learn.Program(challenger)
+	}
+	return &p, cmp.Or(err, loadModel(ctx, from, ad.PromptsLoop, learn.Program, &p.live, new(int)))
+}
+
+func loadModel[M any](ctx context.Context, from learn.Store, loop ad.Loop, parse func(ad.Model) (*M, error), into **M, version *int) error {
+	live, err := from.LiveModel(ctx, loop)
+	if err == nil {
+		*version = live.Version
+		*into, err = parse(live)
+	}
+	return err
+}
