@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
 )
 
 var (
@@ -23,6 +24,7 @@ var (
 	logged    = flag.Int("logged", 0, "decisions already in the log, each with its impression")
 	edits     = flag.Int("edits", 0, "approved edits in each campaign, of which about one in eight fits an article")
 	events    = flag.Bool("events", false, "call each decision's impression URL, and the click URL of one in 300")
+	model     = flag.Duration("model", 0, "in place of the peer, compare with adloop beside a language model that takes this long to answer")
 	seconds   = flag.Int("seconds", 10, "length of a round")
 	warm      = flag.Int("warm", 0, "seconds of load before each round, which fill the caches")
 	rounds    = flag.Int("rounds", 3, "rounds for each server, taken in turn")
@@ -60,7 +62,18 @@ func run(ctx context.Context) (err error) {
 			r.requests, r.warmUpRequests = r.requests/2, r.warmUpRequests/2
 		}
 		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/(r.requests+r.warmUpRequests))
-		if ours = append(ours, r.perCPUSecond()); *python == "" {
+		if ours = append(ours, r.perCPUSecond()); *model > 0 {
+			var calls atomic.Int64
+			endpoint := slowModel(&calls)
+			r, err = measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress,
+				"--llm-url", endpoint.URL+"/v1", "--llm-model", "slow")
+			if endpoint.Close(); err != nil {
+				return err
+			}
+			fmt.Printf("+ model %s  %d calls\n", r, calls.Load())
+			theirs = append(theirs, r.perCPUSecond())
+			continue
+		} else if *python == "" {
 			continue
 		}
 		r, err = measure(ctx, "http://127.0.0.1:"+peerPort+"/decide", peerScript, *python, *peer, "serve", "--port", peerPort, "--log", filepath.Join(*dir, "peer.jsonl"))

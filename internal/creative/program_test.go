@@ -57,7 +57,7 @@ func TestTheStrategistRunsOnceAndTheRewritesTogether(t *testing.T) {
 	chat.steps["rewrite"] = func(string) (string, error) {
 		together.Done()
 		together.Wait()
-		return `{"text": " Shoes for\u00a0every long trail ", "cta": "shop now!", "image_url": "https://elsewhere.example/", "layout": "text"}`, nil
+		return `{"text": " Shoes for\u00a0every long trail ", "cta": "shop now!", "image_url": "https://elsewhere.example/", "layout": "text"}`, t.Context().Err()
 	}
 	script, err := ModelWriter{Chat: chat}.Write(t.Context(), pictured, drafts(5))
 	if err != nil || len(chat.asked("strategist")) != 1 || len(script.Drafts()) != 5 {

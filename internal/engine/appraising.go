@@ -106,7 +106,7 @@ func (e *Engine) appraiseCampaigns(ctx context.Context) error {
 	var batch []*ad.Candidate
 	brands := map[string]string{}
 	for id, c := range *e.campaigns.Load() {
-		if now := e.options.Now(); !(c.unembedded.Load() && e.services.embedding.ready(now) || c.unjudged.Load() && e.services.judging.ready(now)) {
+		if now := e.options.Now(); (!c.unembedded.Load() || !e.services.embedding.ready(now)) && (!c.unjudged.Load() || !e.services.judging.ready(now)) {
 			continue
 		}
 		record, err := e.store.CampaignRecord(ctx, id)
