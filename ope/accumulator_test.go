@@ -99,7 +99,8 @@ func TestMomentsGiveTheSpreadOfAnyCombination(t *testing.T) {
 	var squares, cubes float64
 	mean := meanOf(values)
 	for _, x := range values {
-		squares, cubes = squares+math.Pow(x-mean, 2), cubes+math.Pow(x-mean, 3)
+		x -= mean
+		squares, cubes = squares+x*x, cubes+x*x*x
 	}
 	if s := m.spreadOf(factors, 500); !near(s.mean, mean, 1e-10) || !near(s.squares, squares, 1e-10) || !near(s.cubes, cubes, 1e-10) {
 		t.Errorf("got %+v, want mean %v, squares %v and cubes %v", s, mean, squares, cubes)

@@ -7,7 +7,7 @@ import (
 )
 
 // gains are the relative lifts for which a Bet's stakes are tuned. Each has an equal part of the purse.
-var gains = [...]float64{0.04, 0.08, 0.16, 0.32, 0.64, 1.28}
+var gains = [...]float64{0.006, 0.015, 0.04, 0.1, 0.2, 0.4, 1}
 
 const (
 	largestStake = 0.8 // of the purse, on one row
@@ -27,7 +27,8 @@ type Bet struct {
 	Alpha     float64 // the chance of ever winning with a target that is no better; 0 means 0.05
 	MaxReward float64 // rewards lie from 0 to this, which must be fixed beforehand; 0 means 1
 
-	rows, weightSquares    float64 // the squares are of weight − 1
+	rows                   float64
+	weights, weightSquares float64 // of weight − 1
 	rewards, rewardSquares float64
 	logPurses              [len(gains)]float64
 	logEvidence            float64
@@ -48,6 +49,7 @@ func (b *Bet) Add(row Row) error {
 	}
 	feared := min(w, largestFearedWeight) - 1
 	b.rows++
+	b.weights += feared
 	b.weightSquares += feared * feared
 	return nil
 }
@@ -55,7 +57,11 @@ func (b *Bet) Add(row Row) error {
 // play stakes as Kelly would for each gain, from earlier rows alone: the payoff's mean over its mean square.
 // Rows without a reward pay nothing, but they show the spread of the weights long before the clicks do.
 func (b *Bet) play(w, reward float64) {
-	perGain := (b.rows + 1) / (b.weightSquares + 1) * (b.rewards + 1) / (b.rewardSquares + 1)
+	// Weights that fall short of their mean of 1 by more than chance foretell a large one.
+	overdue := min(max(-b.weights-2*math.Sqrt(b.weightSquares), 1), largestFearedWeight)
+	spread := (b.weightSquares + overdue*overdue) / (b.rows + 1)
+	// A target that differs little from the logging policy can gain only little, so the gains shrink with it.
+	perGain := min(math.Sqrt(spread), 1) / spread * (b.rewards + 1) / (b.rewardSquares + 1)
 	richest := math.Inf(-1)
 	for i, gain := range gains {
 		b.logPurses[i] += math.Log1p(min(gain*perGain, largestStake) * (w - 1) * reward)

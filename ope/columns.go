@@ -22,6 +22,8 @@ type Column struct {
 	offset int
 }
 
+const namedLikeID = "is named like an id or a time"
+
 var doubtfulWords = []struct {
 	doubt string
 	words []string
@@ -29,11 +31,14 @@ var doubtfulWords = []struct {
 	{"is named like an outcome", strings.Fields("reward rewards outcome click clicks clicked conversion conversions converted revenue profit " +
 		"purchase purchased order sale sales cost dwell viewable viewed impression")},
 	{"is named like a part of the decision", strings.Fields("propensity pscore probability prob predicted prediction")},
-	{"is named like a time", strings.Fields("timestamp datetime date ts")},
+	{namedLikeID, strings.Fields("uuid guid request timestamp datetime date ts at")},
 }
 
 // DoubtName returns what speaks against a column of this name as a feature, or "" if nothing does.
 func DoubtName(name string) string {
+	if slices.Contains([]string{"id", "row", "row_id", "event_id", "index", "time", "event_time"}, name) {
+		return namedLikeID // as parts of other names, such as segment_id and time_of_day, these words are innocent
+	}
 	words := strings.Split(name, "_")
 	for _, kind := range doubtfulWords {
 		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(kind.words, word) }) {

@@ -12,7 +12,7 @@ import (
 // target always picks that one, and so earns 0.45 × scale.
 func shop(rows int, scale float64, seed uint64) Sample {
 	rng := rand.New(rand.NewPCG(seed, 1))
-	sample := Sample{HasTargetActions: true, Columns: []string{"segment", "interest", "uuid", "counter", "site", "copy", "dwelt", "basket", "colour", "rank", "revenue"}}
+	sample := Sample{HasTargetActions: true, Columns: []string{"segment", "interest", "visit", "counter", "site", "copy", "dwelt", "basket", "colour", "rank", "revenue"}}
 	word := func(values ...any) Cell { return Text(fmt.Append(nil, values...)) }
 	for i := range rows {
 		segment, action, interest := rng.IntN(3), rng.IntN(3), rng.Float64()
@@ -50,7 +50,7 @@ func evaluate(t *testing.T, sample Sample) (*Model, Result) {
 
 func TestModelLearnsFromFeaturesAlone(t *testing.T) {
 	want := map[string]string{
-		"uuid": "looks like an id or a time", "counter": "looks like an id or a time", "site": "never changes", "revenue": "is named like an outcome",
+		"visit": "looks like an id or a time", "counter": "looks like an id or a time", "site": "never changes", "revenue": "is named like an outcome",
 		"copy": "gives the reward away", "dwelt": "gives the reward away", "basket": "gives the reward away",
 		"colour": "depends on the logged action", "rank": "depends on the logged action",
 	}
@@ -105,7 +105,8 @@ func TestNoRowIsPredictedFromItsOwnReward(t *testing.T) {
 	evaluate(t, sample)
 	var products, squares float64
 	for _, row := range sample.Rows {
-		products, squares = products+row.Reward*row.PredictedReward, squares+math.Pow(row.Reward*row.PredictedReward, 2)
+		product := row.Reward * row.PredictedReward
+		products, squares = products+product, squares+product*product
 	}
 	if z := products / math.Sqrt(squares); !(math.Abs(z) < 4) {
 		t.Errorf("predictions and rewards go together, by %.1f deviations", z)

@@ -147,7 +147,8 @@ func (s spread) margin(z, unseen float64) float64 {
 	if deviation == 0 {
 		return 0
 	}
-	skew := 2 * min(max(s.cubes/deviation/deviation/deviation+math.Pow(extra/deviation, 3), -1), 1)
+	share := extra / deviation
+	skew := 2 * min(max(s.cubes/deviation/deviation/deviation+share*share*share, -1), 1)
 	u := z/6 - skew/36 // Wilson and Hilferty's cube, multiplied out so that no skew divides
 	return (extra + deviation*2*u*(3+3*skew*u+skew*skew*u*u)) / s.rows
 }

@@ -28,7 +28,7 @@ func (s *summary) judge(r *Result, supported Interval) (Verdict, string) {
 	case r.Rows == 0:
 		return TooEarly, "The log has no rows."
 	case r.Rows < fewestRows:
-		return TooEarly, fmt.Sprintf("It is too early to say: a verdict needs at least %d rows, and often many thousands.", fewestRows)
+		return TooEarly, fmt.Sprintf("A verdict needs at least %d rows, and often many thousands.", fewestRows)
 	case s.log.matched == 0:
 		return Unreliable, "The target would have chosen none of the logged actions, so the log says nothing about it."
 	case largestShare > max(dominantWeightShare, dominantWeightRatio/s.log.matched) || r.EffectiveSampleSize < min(200, s.log.matched/100):
@@ -45,7 +45,7 @@ func (s *summary) judge(r *Result, supported Interval) (Verdict, string) {
 		return Unreliable, fmt.Sprintf("The log has nothing on %.3g%% of the target's choices, and the answer depends on them. "+
 			"Let the logging policy try those actions.", 100*r.UnsupportedShare)
 	case !enough:
-		return TooEarly, fmt.Sprintf("It is too early to say: for this target the %d rows count as only %.0f.", r.Rows, r.EffectiveSampleSize)
+		return TooEarly, fmt.Sprintf("For this target the %d rows count as only %.0f, and a verdict needs more.", r.Rows, r.EffectiveSampleSize)
 	}
-	return TooEarly, "It is too early to say: the target may be better or worse than the logging policy, or the same."
+	return TooEarly, "The log cannot yet tell whether the target is better or worse than the logging policy."
 }

@@ -50,7 +50,7 @@ func TestFalseBetterIsRare(t *testing.T) {
 
 func TestBet(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	d := duel{logging: []float64{0.1, 0.9}, rate: 0.02}
+	d := duel{logging: 0.1, target: 1, rate: 0.02}
 	if wins := d.falseWins(400, 50_000, rng); wins > 0.05 {
 		t.Errorf("%.3f of the bets on no lift were won", wins)
 	}

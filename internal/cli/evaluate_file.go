@@ -89,7 +89,7 @@ func newLogFile(r *table.Reader, path string, f evaluateFlags) (*logFile, error)
 	}
 	others := otherColumns(r.Names())
 	for _, wanted := range f.features {
-		i := slices.IndexFunc(others, func(name string) bool { return columnKey(name) == columnKey(wanted) })
+		i := slices.IndexFunc(others, func(name string) bool { return table.NameKey(name) == table.NameKey(wanted) })
 		if i < 0 {
 			return nil, ad.Errorf(ad.Invalid, "--features: %s has no such feature as %q; it has %.400q", path, wanted, others)
 		} else if !slices.Contains(log.features, others[i]) {
@@ -102,23 +102,18 @@ func newLogFile(r *table.Reader, path string, f evaluateFlags) (*logFile, error)
 	return log, nil
 }
 
-// columnKey is the same for all spellings of a column's name.
-func columnKey(name string) string { return nameSeparators.Replace(strings.ToLower(name)) }
-
-var nameSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
-
 // otherColumns returns the names that are not those of logColumns and that stand only once.
 func otherColumns(names []string) []string {
 	uses := map[string]int{}
 	for _, c := range logColumns {
 		for _, name := range append([]string{c.Name}, c.Aliases...) {
-			uses[columnKey(name)]++
+			uses[table.NameKey(name)]++
 		}
 	}
 	for _, name := range names {
-		uses[columnKey(name)]++
+		uses[table.NameKey(name)]++
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return uses[columnKey(name)] > 1 })
+	return slices.DeleteFunc(names, func(name string) bool { return uses[table.NameKey(name)] > 1 })
 }
 
 func (l *logFile) newSums() *logSums {

@@ -14,10 +14,14 @@ func (e evaluation) writePage(w io.Writer) error {
 	if e.Rows == 0 {
 		return page.Write(w)
 	}
-	drawn := func(label string, i ope.Interval) chart.Interval {
-		return chart.Interval{Label: label, Value: i.Value, Low: i.Low, High: i.High}
+	scale, unit := 1.0, ""
+	if e.RewardRange == [2]float64{0, 1} {
+		scale, unit = 100, " in 100 rows"
 	}
-	estimates := chart.Intervals{Axis: "Mean reward", Rows: []chart.Interval{drawn("logging policy", e.Logging)}}
+	drawn := func(label string, i ope.Interval) chart.Interval {
+		return chart.Interval{Label: label, Value: scale * i.Value, Low: scale * i.Low, High: scale * i.High}
+	}
+	estimates := chart.Intervals{Axis: "Mean reward" + unit, Rows: []chart.Interval{drawn("logging policy", e.Logging)}}
 	for _, name := range e.estimators() {
 		label := string(name)
 		if notes := e.notes(name); len(notes) > 0 {
@@ -37,7 +41,7 @@ func (e evaluation) writePage(w io.Writer) error {
 	}
 	page.Sections = []chart.Section{{
 		Heading: "Lift", Note: "The target's mean reward minus the logging policy's, with its 95% interval.",
-		Figure: chart.Intervals{Axis: "Lift in mean reward", Rows: []chart.Interval{drawn("lift ("+string(e.Headline)+")", e.Lift)}},
+		Figure: chart.Intervals{Axis: "More reward" + unit, Rows: []chart.Interval{drawn("lift ("+string(e.Headline)+")", e.Lift)}},
 	}, {
 		Heading: "Estimates", Figure: estimates,
 		Note: "Bars are 95% intervals. That of a biased estimator shows only its noise, and need not hold the truth.\n" + strings.Join(e.RewardModel.describe(), "\n"),

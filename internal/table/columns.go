@@ -20,6 +20,9 @@ func words(name string) []string {
 // matchKey is the same for all spellings of a name: "Test ID", "test_id" and "testId".
 func matchKey(name string) string { return strings.Join(words(name), "") }
 
+// NameKey is equal for two names just when a Reader takes them for the same column.
+func NameKey(name string) string { return matchKey(name) }
+
 // A header lists a file's columns as the file spells them.
 type header struct {
 	line   int
