@@ -15,7 +15,7 @@ type thompsonPolicy struct {
 	draws  []float64
 }
 
-func newThompson(m *memory, spread float64) Policy {
+func newThompsonPolicy(m *memory, spread float64) *thompsonPolicy {
 	p := &thompsonPolicy{m, spread, make([]gammaLaw, 2*len(m.tallies)), make([]float64, 2*len(m.tallies))}
 	for arm := range m.tallies {
 		p.prepare(arm)
@@ -84,7 +84,7 @@ type discountedThompson struct {
 }
 
 func newDiscountedThompson(m *memory, discount float64) Policy {
-	return &discountedThompson{newThompson(m, 1).(*thompsonPolicy), discount}
+	return &discountedThompson{newThompsonPolicy(m, 1), discount}
 }
 
 func (p *discountedThompson) Update(arm int, reward float64) {

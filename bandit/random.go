@@ -55,7 +55,7 @@ var layers = func() (layers [layerCount]layer) {
 func tryNormal(random uint64) (z float64, inCore bool) {
 	l := &layers[random%layerCount]
 	z = float64(int64(random)>>32) / (1 << 31) * l.width
-	return z, math.Abs(z) < l.core
+	return z, z*z < l.core*l.core
 }
 
 func (s *stream) normal() float64 { return s.normalFrom(s.Uint64()) }
@@ -88,11 +88,12 @@ func (s *stream) normalTail() float64 {
 type gammaLaw struct {
 	d, c  float64
 	power float64 // for a shape below 1, the draw is of shape + 1, times a uniform to this power
+	ease  float64 // scales the spare bits for easyGammas; 0 keeps a shape below 1 out of it
 }
 
 func newGammaLaw(shape float64) (g gammaLaw) {
-	if shape < 1 {
-		g.power = 1 / shape
+	if g.ease = 12.0 / (1 << spareBits); shape < 1 {
+		g.power, g.ease = 1/shape, 0
 		shape++
 	}
 	g.d = shape - 1.0/3
@@ -126,7 +127,7 @@ func (s *stream) easyGammas(dst []float64, laws []gammaLaw, i int) (stuck int, r
 		// This is gammaFrom's bound, with 1 + 1/v for 1 / min(1, v). In a core v is above −1.
 		w := g.c * z
 		v, zw := 1+w, z*w
-		if !inCore || spare(random)*(12.0/(1<<spareBits))*v < zw*zw*(1+v) || g.power != 0 {
+		if !inCore || spare(random)*g.ease*v <= zw*zw*(1+v) {
 			break
 		}
 		dst[i] = g.d * v * (v * v)

@@ -11,13 +11,13 @@ import json
 import math
 import sys
 import time
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 POLICIES = ["epsilon-greedy", "softmax", "ucb1", "thompson"]
 GREEDY, SOFTMAX, UCB1, THOMPSON = range(4)

@@ -133,8 +133,8 @@ func inTurn(j job, first, second engine, speed func(outcome) float64) (a, b outc
 }
 
 func fillRound(j job, run engine) (job, error) {
-	for j.Sims = 2; ; j.Sims *= 4 {
-		if o, err := run(j); err != nil || o.seconds > *seconds/8 {
+	for j.Sims = 2; ; j.Sims *= 8 {
+		if o, err := run(j); err != nil || o.seconds > *seconds/5 {
 			j.Sims = max(2, int(float64(j.Sims)**seconds/o.seconds))
 			return j, err
 		}
