@@ -23,7 +23,7 @@ type family struct {
 
 	formula func(parameter float64) formula // nil if it cannot serve campaigns
 	policy  func(m *memory, parameter float64) Policy
-	squad   func(arms int, parameter float64) squad // a faster way to simulate it, or nil
+	squad   func(blank []row, parameter float64) squad // a faster way to simulate it, or nil
 
 	unitRewards bool // rewards must be from 0 to 1
 	cumulative  bool // it ranks arms by their sums, so a new arm cannot start from 0

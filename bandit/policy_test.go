@@ -142,7 +142,7 @@ func TestSquadsMatchProbabilities(t *testing.T) {
 		}
 		rng, random, draws := rand.New(rand.NewPCG(13, 13)), stream(13), ledger{}
 		for round, size := range [][2]int{{1, 4}, {2, lanes}, {5, lanes}, {7, 5}, {maxSquadArms, 4}} {
-			s, arms, rewards := spec.family().squad(size[0], spec.parameter), make([]int, size[1]), make([]float64, size[1])
+			s, arms, rewards := spec.family().squad(make([]row, size[0]), spec.parameter), make([]int, size[1]), make([]float64, size[1])
 			var twins []*Learner
 			for range arms {
 				twins = append(twins, mustNew(t, spec.String(), size[0]))

@@ -140,7 +140,7 @@ func (s Simulation) Run(ctx context.Context, spec Spec) (Curve, error) {
 	case few && f.name == "epsilon-greedy" && s.Delay == 0 && s.DriftTo == nil && !s.hasGaussianArm():
 		return s.plan(s.narrow(), func(w *world, width int) game { return newSprint(w, width, spec.parameter) }).run(ctx)
 	case few && f.squad != nil && s.widest() >= lanes/4:
-		return s.plan(s.widest(), func(_ *world, width int) game { return squadGame{f.squad(len(s.Arms), spec.parameter), width} }).run(ctx)
+		return s.plan(s.widest(), func(w *world, width int) game { return squadGame{f.squad(w.blankRows(), spec.parameter), width} }).run(ctx)
 	}
 	return s.RunWith(ctx, func(arms int) Policy { return f.policy(&memory{tallies: make([]tally, arms)}, spec.parameter) })
 }

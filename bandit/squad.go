@@ -91,8 +91,8 @@ type ucb1Squad struct {
 	moved row // the pulled arm of each lane
 }
 
-func newUCB1Squad(arms int, _ float64) squad {
-	s := &ucb1Squad{rows: make([]row, arms)}
+func newUCB1Squad(blank []row, _ float64) squad {
+	s := &ucb1Squad{rows: blank}
 	for i := range s.rows {
 		for lane := range lanes {
 			s.rows[i].base[lane] = untried

@@ -15,8 +15,8 @@ type softmaxSquad struct {
 // weightRange bounds the log of a lane's greatest weight, on both sides.
 const weightRange = 300
 
-func newSoftmaxSquad(arms int, temperature float64) squad {
-	s := &softmaxSquad{rows: make([]row, arms), sharpness: finite(1 / temperature)}
+func newSoftmaxSquad(blank []row, temperature float64) squad {
+	s := &softmaxSquad{rows: blank, sharpness: finite(1 / temperature)}
 	for lane := range lanes {
 		s.weigh(lane)
 	}

@@ -10,8 +10,9 @@ import (
 type world struct {
 	*plan
 	arms       []payer
-	gaussian   bool // some arm is
-	unreported int  // steps
+	gaussian   bool  // some arm is
+	unreported int   // steps
+	rows       []row // lent to each squad in turn
 
 	// Rings of the steps whose rewards are not yet delivered, the present one included.
 	pulled []int
@@ -44,6 +45,12 @@ func newWorld(p *plan) *world {
 		w.place(arm, best)
 	}
 	return w
+}
+
+func (w *world) blankRows() []row {
+	w.rows = resize(w.rows, len(w.arms))
+	clear(w.rows)
+	return w.rows
 }
 
 // place brings an arm up to the present step, at which the greatest mean is best.

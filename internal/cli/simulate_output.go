@@ -100,7 +100,8 @@ func (r simulationResult) rows() (rows [][]string) {
 func plusMinus(e bandit.Estimate, scale float64, unit string) string {
 	mean, se := scale*e.Mean, scale*e.SE
 	if !(se > 1e-12*math.Abs(mean)) {
-		return strconv.FormatFloat(mean, 'g', 6, 64) + unit
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(mean, 'g', 6, 64), 64) // it was just written
+		return strconv.FormatFloat(rounded, 'f', -1, 64) + unit
 	}
 	decimals := max(1-int(math.Floor(math.Log10(se))), 0)
 	return fmt.Sprintf("%.*f%s ± %.*f", decimals, mean, unit, decimals, se)
