@@ -75,6 +75,7 @@ type Receipt struct {
 type Count struct {
 	Place       Place
 	Candidate   int32
+	History     bool // they are from before adloop served it, and so in no log
 	Impressions int64
 	Clicks      int64
 	ShownAt     int64 // of the latest event, in Unix seconds

@@ -9,7 +9,9 @@ import (
 // Counts are a campaign's impressions and clicks for each place and candidate.
 // They are immutable; the zero value has none.
 type Counts struct {
-	places []placeCounts // in the order of ad.Place.Compare
+	// Each is in the order of ad.Place.Compare.
+	served, history []placeCounts
+	places          []placeCounts // their sum, which is what beliefs go by
 }
 
 type placeCounts struct {
@@ -25,11 +27,26 @@ type cell struct {
 }
 
 // With returns the counts raised to the given totals. Totals only grow,
-// so applying them twice or out of order does no harm.
+// so applying them twice or out of order does no harm. Those of history and of serving add up.
 func (c Counts) With(totals []ad.Count) Counts {
-	totals = slices.Clone(totals)
+	served, history := make([]ad.Count, 0, len(totals)), []ad.Count(nil)
+	for _, total := range totals {
+		if total.History {
+			history = append(history, total)
+		} else {
+			served = append(served, total)
+		}
+	}
+	next := Counts{served: raised(c.served, served), history: raised(c.history, history)}
+	next.places = added(next.history, next.served)
+	return next
+}
+
+func raised(old []placeCounts, totals []ad.Count) []placeCounts {
+	if len(totals) == 0 {
+		return old
+	}
 	slices.SortFunc(totals, func(a, b ad.Count) int { return a.Place.Compare(b.Place) })
-	old := c.places
 	places := make([]placeCounts, 0, len(old)+1)
 	for len(totals) > 0 {
 		place := placeCounts{Place: totals[0].Place}
@@ -43,27 +60,52 @@ func (c Counts) With(totals []ad.Count) Counts {
 		}
 		places = append(places, place)
 	}
-	return Counts{append(places, old...)}
+	return append(places, old...)
+}
+
+func added(history, served []placeCounts) []placeCounts {
+	if len(history) == 0 {
+		return served
+	}
+	places := make([]placeCounts, 0, len(history)+len(served))
+	for _, place := range history {
+		at, found := search(served, place.Place)
+		if places, served = append(places, served[:at]...), served[at:]; found {
+			place.cells = slices.Clone(place.cells)
+			for _, live := range served[0].cells {
+				c := place.cell(live.candidate)
+				c.impressions, c.clicks, c.shownAt = c.impressions+live.impressions, c.clicks+live.clicks, live.shownAt
+			}
+			served = served[1:]
+		}
+		places = append(places, place)
+	}
+	return append(places, served...)
 }
 
 func search(places []placeCounts, place ad.Place) (int, bool) {
 	return slices.BinarySearchFunc(places, place, func(p placeCounts, q ad.Place) int { return p.Compare(q) })
 }
 
-func (p *placeCounts) raise(total ad.Count) {
-	i := slices.IndexFunc(p.cells, func(c cell) bool { return c.candidate == total.Candidate })
+// cell returns a candidate's cell, which it adds if there is none.
+func (p *placeCounts) cell(candidate int32) *cell {
+	i := slices.IndexFunc(p.cells, func(c cell) bool { return c.candidate == candidate })
 	if i < 0 {
-		i, p.cells = len(p.cells), append(p.cells, cell{candidate: total.Candidate})
+		i, p.cells = len(p.cells), append(p.cells, cell{candidate: candidate})
 	}
-	c := &p.cells[i]
+	return &p.cells[i]
+}
+
+func (p *placeCounts) raise(total ad.Count) {
+	c := p.cell(total.Candidate)
 	c.impressions = max(c.impressions, float32(total.Impressions))
 	c.clicks = max(c.clicks, float32(total.Clicks))
 	c.shownAt = max(c.shownAt, uint32(total.ShownAt))
 }
 
-// Totals returns the sums over all places and candidates.
+// Totals returns the sums of what was served, over all places and candidates.
 func (c Counts) Totals() (impressions, clicks float64) {
-	for _, place := range c.places {
+	for _, place := range c.served {
 		for _, cell := range place.cells {
 			impressions += float64(cell.impressions)
 			clicks += float64(cell.clicks)
@@ -87,7 +129,7 @@ func SiteRate(impressions, clicks float64) float64 { return (clicks + 1) / (impr
 
 // Since returns the totals that have had an event since a Unix second.
 func (c Counts) Since(second int64) (totals []ad.Count) {
-	for _, place := range c.places {
+	for _, place := range c.served {
 		for _, cell := range place.cells {
 			if int64(cell.shownAt) >= second {
 				totals = append(totals, ad.Count{

@@ -109,6 +109,11 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 				r.Counts = append(r.Counts, c)
 			}
 		}
+		for _, past := range q.history(id) {
+			if _, inService := findNumber(r.Candidates, past.Candidate); inService {
+				r.Counts = append(r.Counts, past)
+			}
+		}
 		if q.err == nil && r.Campaign.MaxImpressions > 0 {
 			for _, t := range q.totals(id) {
 				if t.Reason.IsDecision() && t.Reason != ad.Imported {

@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/adloop/adloop/bandit"
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/table"
+)
+
+const (
+	maxRecommendedAds   = 10_000
+	maxRecommendedCells = 5_000_000 // segments times ads
+	maxDisplays         = 1e15      // in all rows together, so that every sum is exact as a float64
+)
+
+// The columns after the user's, in the order of a file without a header.
+var (
+	membershipColumns = []table.Column{required("segment", "segment_id")}
+	summaryColumns    = []table.Column{required("ad", "ad_id"), required("displays", "impressions"), required("clicks")}
+)
+
+// openUserTable opens a table whose first column is a user's. Each file takes the --column flags of its
+// own columns. The files need not agree on the user's, so each goes by the first of its names that it has.
+func (f *recommendFlags) openUserTable(ctx context.Context, path string, others []table.Column) (r *table.Reader, user string, err error) {
+	o, err := f.options()
+	if err != nil {
+		return nil, "", err
+	}
+	var users []string
+	clear(o.Rename)
+	for _, pair := range f.columns {
+		ours, theirs, _ := strings.Cut(pair, "=")
+		named := func(c table.Column) bool { return c.Name == table.NameKey(ours) }
+		switch {
+		case table.NameKey(ours) == "user":
+			users = append(users, theirs)
+		case slices.ContainsFunc(others, named):
+			o.Rename[ours] = theirs
+		case !slices.ContainsFunc(slices.Concat(membershipColumns, summaryColumns), named):
+			return nil, "", ad.Errorf(ad.Invalid, "--column %s: %q is not one of the columns to read (user, segment, ad, displays, clicks)", pair, ours)
+		}
+	}
+	users = append(users, "user", "user_id")
+	o.Columns = append([]table.Column{required(users[0], users[1:]...)}, others...)
+	for _, c := range o.Columns {
+		o.Headerless = append(o.Headerless, c.Name)
+	}
+	r, err = openTable(ctx, path, o)
+	return r, users[0], err
+}
+
+// A userPart is some rows of a table of users.
+type userPart struct {
+	users  []idSlot
+	labels idList // the segments or ads that the rows name
+	rows   []userRow
+	text   []string // the users' ids, if they are to be kept
+}
+
+type userRow struct {
+	bandit.Count
+	label int32
+	line  int
+}
+
+func faultAt(line int, format string, args ...any) error {
+	return &table.Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// readUserTable fills parts on all threads, and merges them in the file's order.
+func (a *app) readUserTable(ctx context.Context, f *recommendFlags, path string, others []table.Column,
+	fill func(p *userPart, r *table.Reader, user table.Field), merge func(*userPart) error,
+) error {
+	r, user, err := f.openUserTable(ctx, path, others)
+	if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // it was only read
+	progress, finish := a.progress("reading " + path)
+	defer finish()
+	spare := sync.Pool{New: func() any { return new(userPart) }}
+	return table.InParts(r, a.threads, func(r *table.Reader) *userPart {
+		p := spare.Get().(*userPart)
+		*p = userPart{users: p.users[:0], rows: p.rows[:0]}
+		fill(p, r, r.Field(user))
+		return p
+	}, func(p *userPart) error {
+		defer spare.Put(p)
+		progress(r.Progress())
+		return cmp.Or(merge(p), ctx.Err())
+	})
+}
+
+// An audience is what the two files say.
+type audience struct {
+	members       idIndex // each user's segment
+	segments, ads idList
+	users         []int64          // for each segment
+	counts        [][]bandit.Count // for each ad: among users without a segment, and then in each segment
+	firstLines    []int            // for each ad
+	rows          int64
+	displays      int64
+	strangers     idIndex   // the users who have counts and no segment
+	strangerLine  int       // of the first
+	listed        []ad.User // the members, only for --campaign
+}
+
+func (a *app) readAudience(ctx context.Context, f *recommendFlags) (*audience, error) {
+	u := new(audience)
+	err := a.readUserTable(ctx, f, f.segments, membershipColumns, func(p *userPart, r *table.Reader, user table.Field) {
+		p.readMembers(r, user, f.campaign != "")
+	}, u.addMembers)
+	if err == nil {
+		err = a.readUserTable(ctx, f, f.summary, summaryColumns, func(p *userPart, r *table.Reader, user table.Field) {
+			p.readCounts(r, user)
+			u.members.findAll(p.users)
+		}, u.addCounts)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case u.rows == 0:
+		return nil, ad.Errorf(ad.Invalid, "%s has no rows, so there is no ad to recommend", f.summary)
+	case u.strangers.size > 0:
+		a.warn("%s: %s in no segment of %s, and counted only in the pooled posterior; the first is on line %d.",
+			f.summary, countIs(u.strangers.size, "user"), f.segments, u.strangerLine)
+	}
+	return u, nil
+}
+
+func countIs(n int, thing string) string {
+	if n == 1 {
+		return count(n, thing) + " is"
+	}
+	return count(n, thing) + " are"
+}
+
+func (p *userPart) readMembers(r *table.Reader, user table.Field, forCampaign bool) {
+	for segment := r.Field("segment"); r.Next(); {
+		if segment.Empty() {
+			continue
+		}
+		id := idBytes(r, user, "user")
+		p.users = append(p.users, slotOf(id))
+		p.rows = append(p.rows, userRow{label: p.labels.number(idBytes(r, segment, "segment")), line: r.Line()})
+		if forCampaign {
+			p.text = append(p.text, string(id))
+			check(r, cmp.Or(ad.CheckText("user", p.text[len(p.text)-1], 1, ad.MaxUserID), ad.CheckText("segment", segment.ID(), 1, ad.MaxSegment)))
+		}
+	}
+}
+
+func (u *audience) addMembers(p *userPart) error {
+	segments := u.segments.numbersOf(&p.labels)
+	u.users = append(u.users, make([]int64, len(u.segments.ids)-len(u.users))...)
+	for i, row := range p.rows {
+		segment := segments[row.label]
+		switch earlier, added := u.members.add(p.users[i], segment); {
+		case earlier != segment:
+			return faultAt(row.line, "this user is in segment %.80q here, and in %.80q in an earlier row; a user can be in only one", u.segments.ids[segment], u.segments.ids[earlier])
+		case segment >= maxRecommendedCells:
+			return faultAt(row.line, "there are more than %d segments", maxRecommendedCells)
+		case added && p.text != nil:
+			u.listed = append(u.listed, ad.User{ID: p.text[i], Segment: u.segments.ids[segment]})
+			fallthrough
+		case added:
+			u.users[segment]++
+		}
+	}
+	return nil
+}
+
+func (p *userPart) readCounts(r *table.Reader, user table.Field) {
+	for shown, displays, clicks := r.Field("ad"), r.Field("displays"), r.Field("clicks"); r.Next(); {
+		p.users = append(p.users, slotOf(idBytes(r, user, "user")))
+		label := p.labels.number(idBytes(r, shown, "ad"))
+		c := bandit.Count{Displays: displays.Int(), Clicks: clicks.Int()}
+		p.rows = append(p.rows, userRow{c, label, r.Line()})
+		switch {
+		case c.Displays < 0:
+			_ = r.Failf("displays (%d) is negative", c.Displays)
+		case c.Clicks < 0:
+			_ = r.Failf("clicks (%d) is negative", c.Clicks)
+		case c.Clicks > c.Displays:
+			_ = r.Failf("clicks (%d) is more than displays (%d)", c.Clicks, c.Displays)
+		}
+	}
+}
+
+func (u *audience) addCounts(p *userPart) error {
+	ads := u.ads.numbersOf(&p.labels)
+	for i := range p.rows {
+		row, segment := &p.rows[i], p.users[i].number
+		shown := int(ads[row.label])
+		if shown == len(u.counts) {
+			if err := u.addAd(row.line); err != nil {
+				return err
+			}
+		}
+		if row.Displays > maxDisplays-u.displays {
+			return faultAt(row.line, "with this row's %d, the displays add up to more than %g", row.Displays, maxDisplays)
+		}
+		if segment == notIndexed {
+			u.strangers.add(p.users[i], 0)
+			u.strangerLine = cmp.Or(u.strangerLine, row.line)
+		}
+		u.displays += row.Displays
+		u.counts[shown][segment+1].Add(row.Count)
+	}
+	u.rows += int64(len(p.rows))
+	return nil
+}
+
+func (u *audience) addAd(line int) error {
+	switch ads, segments := len(u.counts)+1, len(u.segments.ids); {
+	case ads > maxRecommendedAds:
+		return faultAt(line, "there are more than %d ads; are the columns in the order user, ad, displays, clicks?", maxRecommendedAds)
+	case ads*segments > maxRecommendedCells:
+		return faultAt(line, "%d segments with %d ads are more than %d pairs; use fewer segments, or split the ads", segments, ads, maxRecommendedCells)
+	}
+	u.counts, u.firstLines = append(u.counts, make([]bandit.Count, 1+len(u.segments.ids))), append(u.firstLines, line)
+	return nil
+}
+
+// sorted returns the ids' numbers in an order that the file's has no part in: whole numbers by value, then the rest as text.
+func (l *idList) sorted() []int {
+	order, digits := make([]int, len(l.ids)), make([]uint, len(l.ids))
+	for i, id := range l.ids {
+		if order[i], digits[i] = i, uint(len(id)); strings.Trim(id, "0123456789") != "" {
+			digits[i] = ^uint(0)
+		}
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(digits[i], digits[j]), strings.Compare(l.ids[i], l.ids[j]))
+	})
+	return order
+}
