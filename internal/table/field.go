@@ -37,6 +37,12 @@ func (f Field) Bytes() []byte {
 	if f.c.index == absent || !r.onRow {
 		return nil
 	}
+	if r.csv != nil {
+		// Most cells have neither padding nor a guard.
+		if cell := r.csv.at(f.c.index); len(cell) > 0 && cell[0]-'0' < 80 && cell[len(cell)-1]-'!' < 95 {
+			return cell
+		}
+	}
 	return r.source.cell(f.c.index)
 }
 
@@ -93,6 +99,11 @@ func (f Field) Number() (value float64, ok bool) {
 
 // Int returns the cell as a whole number, which may be spelled 12.0.
 func (f Field) Int() int64 {
+	if c, r := f.c, f.c.reader; r.csv != nil && r.onRow && c.index != absent {
+		if value, ok := shortDigits(view(r.csv.at(c.index))); ok {
+			return value
+		}
+	}
 	if value, ok := f.stored(); ok && isExactInteger(value) {
 		return int64(value)
 	}
