@@ -60,8 +60,26 @@ type userPart struct {
 	users  []idSlot
 	labels idList // the segments or ads that the rows name
 	rows   []userRow
-	text   []string // the users' ids, if they are to be kept
+	text   []byte // the users' ids end to end, unless the rows are counts
+	ends   []int
 }
+
+func (p *userPart) keep(user []byte) {
+	p.users, p.text = append(p.users, slotOf(user)), append(p.text, user...)
+	p.ends = append(p.ends, len(p.text))
+}
+
+func (p *userPart) user(row int) []byte {
+	if row == 0 {
+		return p.text[:p.ends[0]]
+	}
+	return p.text[p.ends[row-1]:p.ends[row]]
+}
+
+var spareUserParts = sync.Pool{New: func() any {
+	const usualRows = 24 << 10
+	return &userPart{users: make([]idSlot, 0, usualRows), rows: make([]userRow, 0, usualRows)}
+}}
 
 type userRow struct {
 	bandit.Count
@@ -84,14 +102,13 @@ func (a *app) readUserTable(ctx context.Context, f *recommendFlags, path string,
 	defer r.Close() //nolint:errcheck // it was only read
 	progress, finish := a.progress("reading " + path)
 	defer finish()
-	spare := sync.Pool{New: func() any { return new(userPart) }}
 	return table.InParts(r, a.threads, func(r *table.Reader) *userPart {
-		p := spare.Get().(*userPart)
-		*p = userPart{users: p.users[:0], rows: p.rows[:0]}
+		p := spareUserParts.Get().(*userPart)
+		*p = userPart{users: p.users[:0], rows: p.rows[:0], text: p.text[:0], ends: p.ends[:0]}
 		fill(p, r, r.Field(user))
 		return p
 	}, func(p *userPart) error {
-		defer spare.Put(p)
+		defer spareUserParts.Put(p)
 		progress(r.Progress())
 		return cmp.Or(merge(p), ctx.Err())
 	})
@@ -115,7 +132,7 @@ func (a *app) readAudience(ctx context.Context, f *recommendFlags) (*audience, e
 	u := new(audience)
 	err := a.readUserTable(ctx, f, f.segments, membershipColumns, func(p *userPart, r *table.Reader, user table.Field) {
 		p.readMembers(r, user, f.campaign != "")
-	}, u.addMembers)
+	}, func(p *userPart) error { return u.addMembers(p, f.campaign != "") })
 	if err == nil {
 		err = a.readUserTable(ctx, f, f.summary, summaryColumns, func(p *userPart, r *table.Reader, user table.Field) {
 			p.readCounts(r, user)
@@ -128,17 +145,17 @@ func (a *app) readAudience(ctx context.Context, f *recommendFlags) (*audience, e
 	case u.rows == 0:
 		return nil, ad.Errorf(ad.Invalid, "%s has no rows, so there is no ad to recommend", f.summary)
 	case u.strangers.size > 0:
-		a.warn("%s: %s in no segment of %s, and counted only in the pooled posterior; the first is on line %d.",
-			f.summary, countIs(u.strangers.size, "user"), f.segments, u.strangerLine)
+		a.warn("%s: %s %s in no segment of %s, and counted only in the pooled posterior; the first is on line %d.",
+			f.summary, count(u.strangers.size, "user"), isOrAre(u.strangers.size), f.segments, u.strangerLine)
 	}
 	return u, nil
 }
 
-func countIs(n int, thing string) string {
+func isOrAre(n int) string {
 	if n == 1 {
-		return count(n, thing) + " is"
+		return "is"
 	}
-	return count(n, thing) + " are"
+	return "are"
 }
 
 func (p *userPart) readMembers(r *table.Reader, user table.Field, forCampaign bool) {
@@ -147,27 +164,27 @@ func (p *userPart) readMembers(r *table.Reader, user table.Field, forCampaign bo
 			continue
 		}
 		id := idBytes(r, user, "user")
-		p.users = append(p.users, slotOf(id))
+		p.keep(id)
 		p.rows = append(p.rows, userRow{label: p.labels.number(idBytes(r, segment, "segment")), line: r.Line()})
 		if forCampaign {
-			p.text = append(p.text, string(id))
-			check(r, cmp.Or(ad.CheckText("user", p.text[len(p.text)-1], 1, ad.MaxUserID), ad.CheckText("segment", segment.ID(), 1, ad.MaxSegment)))
+			check(r, cmp.Or(ad.CheckText("user", string(id), 1, ad.MaxUserID), ad.CheckText("segment", segment.ID(), 1, ad.MaxSegment)))
 		}
 	}
 }
 
-func (u *audience) addMembers(p *userPart) error {
+func (u *audience) addMembers(p *userPart, forCampaign bool) error {
 	segments := u.segments.numbersOf(&p.labels)
 	u.users = append(u.users, make([]int64, len(u.segments.ids)-len(u.users))...)
+	u.members.findAll(p.users) // only to fetch their slots into the cache, many at a time
 	for i, row := range p.rows {
 		segment := segments[row.label]
 		switch earlier, added := u.members.add(p.users[i], segment); {
 		case earlier != segment:
-			return faultAt(row.line, "this user is in segment %.80q here, and in %.80q in an earlier row; a user can be in only one", u.segments.ids[segment], u.segments.ids[earlier])
+			return faultAt(row.line, "user %.80q is in segment %.80q here, and in %.80q in an earlier row", p.user(i), u.segments.ids[segment], u.segments.ids[earlier])
 		case segment >= maxRecommendedCells:
 			return faultAt(row.line, "there are more than %d segments", maxRecommendedCells)
-		case added && p.text != nil:
-			u.listed = append(u.listed, ad.User{ID: p.text[i], Segment: u.segments.ids[segment]})
+		case added && forCampaign:
+			u.listed = append(u.listed, ad.User{ID: string(p.user(i)), Segment: u.segments.ids[segment]})
 			fallthrough
 		case added:
 			u.users[segment]++

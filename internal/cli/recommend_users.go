@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/adloop/adloop/bandit"
 	"github.com/adloop/adloop/internal/table"
@@ -40,12 +41,11 @@ func (a *app) readUsers(ctx context.Context, f *recommendFlags, u *audience, r *
 	// The file of segments may serve as that of users, so a second column is allowed.
 	err := a.readUserTable(ctx, f, f.users, []table.Column{optional("ignored")}, func(p *userPart, r *table.Reader, user table.Field) {
 		for r.Next() {
-			id := idBytes(r, user, "user")
-			p.users, p.text = append(p.users, slotOf(id)), append(p.text, string(id))
+			p.keep(idBytes(r, user, "user"))
 		}
 		u.members.findAll(p.users)
 	}, func(p *userPart) error {
-		asked := askedUsers{p.text, make([]int32, len(p.users))}
+		asked := askedUsers{string(p.text), slices.Clone(p.ends), make([]int32, len(p.users))}
 		for i, user := range p.users {
 			asked.segments[i] = user.number
 			unknown += int(oneIf(user.number == notIndexed))
@@ -54,24 +54,27 @@ func (a *app) readUsers(ctx context.Context, f *recommendFlags, u *audience, r *
 		return nil
 	})
 	if err == nil && unknown > 0 {
-		a.warn("%s: %d of %s in no segment, so their ads come from the pooled posterior.", f.users, unknown, countIs(rows, "user"))
+		a.warn("%s: %d of its %s %s in no segment, and given the pooled posterior.", f.users, unknown, count(rows, "user"), isOrAre(unknown))
 	}
 	return err
 }
 
 // askedUsers are some rows of --users.
 type askedUsers struct {
-	ids      []string
+	ids      string // end to end
+	ends     []int
 	segments []int32
 }
 
 // drawAll yields an ad for each row of --users.
 func (r *recommendation) drawAll(yield func(drawnAd) bool) {
 	for _, part := range r.asked {
-		for i, user := range part.ids {
-			if !yield(r.draw(user, part.segments[i])) {
+		start := 0
+		for i, end := range part.ends {
+			if !yield(r.draw(part.ids[start:end], part.segments[i])) {
 				return
 			}
+			start = end
 		}
 	}
 }
