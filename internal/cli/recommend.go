@@ -14,6 +14,8 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
+const flatPrior = "1,1"
+
 type recommendFlags struct {
 	tableFlags
 	segments, summary string
@@ -50,7 +52,7 @@ Thompson sampling. The files may have a header or not.`,
 	flags := command.Flags()
 	flags.StringVar(&f.segments, "segments", "", "a `file` with the columns user and segment")
 	flags.StringVar(&f.summary, "summary", "", "a `file` with the columns user, ad, displays and clicks")
-	flags.StringVar(&f.prior, "prior", "1,1", "the Beta prior as `A,B`, or empirical to let thin segments borrow from the rest")
+	flags.StringVar(&f.prior, "prior", flatPrior, "the Beta prior as `A,B`, or empirical to let thin segments borrow from the rest")
 	flags.StringVar(&f.user, "user", "", "draw an ad for the user with this `id`")
 	flags.StringVar(&f.users, "users", "", "draw an ad for each row of this `file`, which has the column user")
 	flags.StringVar(&f.campaign, "campaign", "", "load the counts as the starting point of the campaign with this `id`")
@@ -94,6 +96,9 @@ func (a *app) recommend(ctx context.Context, f *recommendFlags) error {
 	result := a.newRecommendation(ctx, u, priors)
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if untried := result.untriedWinners(); untried > 0 && f.prior == flatPrior {
+		a.warn("In %s, the best ad has no displays and wins on the prior 1,1, which expects a click rate of 50%%. Consider --prior empirical.", count(untried, "segment"))
 	}
 	if result.Prior = f.prior; f.user != "" {
 		user := strings.TrimSpace(f.user)

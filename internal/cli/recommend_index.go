@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
+	"strings"
 
 	"github.com/adloop/adloop/internal/table"
 )
@@ -150,4 +153,18 @@ func (l *idList) numbersOf(other *idList) []int32 {
 		numbers[i] = l.number([]byte(id))
 	}
 	return numbers
+}
+
+// sorted returns the ids' numbers in an order that the file's has no part in: whole numbers by value, then the rest as text.
+func (l *idList) sorted() []int {
+	order, digits := make([]int, len(l.ids)), make([]uint, len(l.ids))
+	for i, id := range l.ids {
+		if order[i], digits[i] = i, uint(len(id)); strings.Trim(id, "0123456789") != "" {
+			digits[i] = ^uint(0)
+		}
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(digits[i], digits[j]), strings.Compare(l.ids[i], l.ids[j]))
+	})
+	return order
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/adloop/adloop/bandit"
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/table"
@@ -83,8 +85,8 @@ var spareUserParts = sync.Pool{New: func() any {
 
 type userRow struct {
 	bandit.Count
-	label int32
-	line  int
+	user, label int32 // places in the part's lists; only counts need the user's
+	line        int
 }
 
 func faultAt(line int, format string, args ...any) error {
@@ -148,7 +150,22 @@ func (a *app) readAudience(ctx context.Context, f *recommendFlags) (*audience, e
 		a.warn("%s: %s %s in no segment of %s, and counted only in the pooled posterior; the first is on line %d.",
 			f.summary, count(u.strangers.size, "user"), isOrAre(u.strangers.size), f.segments, u.strangerLine)
 	}
+	a.warnOfLookalikes(f.segments, "segments", u.segments.ids)
+	a.warnOfLookalikes(f.summary, "ads", u.ads.ids)
 	return u, nil
+}
+
+// warnOfLookalikes names the first two ids that may be one, typed in two ways.
+func (a *app) warnOfLookalikes(path, kind string, ids []string) {
+	seen := map[string]string{}
+	for _, id := range ids {
+		key := strings.TrimRight(strings.ToLower(norm.NFKC.String(id)), ".\x00")
+		if other, ok := seen[key]; ok {
+			a.warn("%s: the %s %+.80q and %+.80q look alike, and are counted apart.", path, kind, other, id)
+			return
+		}
+		seen[key] = id
+	}
 }
 
 func isOrAre(n int) string {
@@ -195,10 +212,13 @@ func (u *audience) addMembers(p *userPart, forCampaign bool) error {
 
 func (p *userPart) readCounts(r *table.Reader, user table.Field) {
 	for shown, displays, clicks := r.Field("ad"), r.Field("displays"), r.Field("clicks"); r.Next(); {
-		p.users = append(p.users, slotOf(idBytes(r, user, "user")))
+		// A user's rows often come together, and then need one look-up.
+		if id := slotOf(idBytes(r, user, "user")); len(p.users) == 0 || id != p.users[len(p.users)-1] {
+			p.users = append(p.users, id)
+		}
 		label := p.labels.number(idBytes(r, shown, "ad"))
 		c := bandit.Count{Displays: displays.Int(), Clicks: clicks.Int()}
-		p.rows = append(p.rows, userRow{c, label, r.Line()})
+		p.rows = append(p.rows, userRow{c, int32(len(p.users) - 1), label, r.Line()})
 		switch {
 		case c.Displays < 0:
 			_ = r.Failf("displays (%d) is negative", c.Displays)
@@ -213,8 +233,8 @@ func (p *userPart) readCounts(r *table.Reader, user table.Field) {
 func (u *audience) addCounts(p *userPart) error {
 	ads := u.ads.numbersOf(&p.labels)
 	for i := range p.rows {
-		row, segment := &p.rows[i], p.users[i].number
-		shown := int(ads[row.label])
+		row := &p.rows[i]
+		segment, shown := p.users[row.user].number, int(ads[row.label])
 		if shown == len(u.counts) {
 			if err := u.addAd(row.line); err != nil {
 				return err
@@ -224,7 +244,7 @@ func (u *audience) addCounts(p *userPart) error {
 			return faultAt(row.line, "with this row's %d, the displays add up to more than %g", row.Displays, maxDisplays)
 		}
 		if segment == notIndexed {
-			u.strangers.add(p.users[i], 0)
+			u.strangers.add(p.users[row.user], 0)
 			u.strangerLine = cmp.Or(u.strangerLine, row.line)
 		}
 		u.displays += row.Displays
@@ -243,18 +263,4 @@ func (u *audience) addAd(line int) error {
 	}
 	u.counts, u.firstLines = append(u.counts, make([]bandit.Count, 1+len(u.segments.ids))), append(u.firstLines, line)
 	return nil
-}
-
-// sorted returns the ids' numbers in an order that the file's has no part in: whole numbers by value, then the rest as text.
-func (l *idList) sorted() []int {
-	order, digits := make([]int, len(l.ids)), make([]uint, len(l.ids))
-	for i, id := range l.ids {
-		if order[i], digits[i] = i, uint(len(id)); strings.Trim(id, "0123456789") != "" {
-			digits[i] = ^uint(0)
-		}
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		return cmp.Or(cmp.Compare(digits[i], digits[j]), strings.Compare(l.ids[i], l.ids[j]))
-	})
-	return order
 }

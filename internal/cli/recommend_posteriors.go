@@ -83,3 +83,13 @@ func newSegmentPosteriors(ads []string, counts []bandit.Count, priors []bandit.P
 	s.BestAd = s.best.Ad
 	return s
 }
+
+// untriedWinners counts the segments in which an ad with no displays beats those that have some.
+func (r *recommendation) untriedWinners() (segments int) {
+	for _, s := range r.Segments {
+		if s.best.Displays == 0 && s.total.Displays > 0 {
+			segments++
+		}
+	}
+	return segments
+}

@@ -35,7 +35,9 @@ func (r *recommendation) writePage(w io.Writer) error {
 	}
 	size := func(s segmentPosteriors) float64 { return float64(s.total.Displays) }
 	if len(r.Segments) > drawnSegments {
-		page.Sections = append(page.Sections, chart.Section{Note: fmt.Sprintf("The %d segments with the most displays follow. To draw another, pass one of its users as --user.", drawnSegments)})
+		page.Sections = append(page.Sections, chart.Section{
+			Heading: fmt.Sprintf("The %d segments with the most displays", drawnSegments), Note: "To draw another, pass one of its users as --user.",
+		})
 	}
 	for _, segment := range greatest(r.Segments, drawnSegments, size) {
 		page.Sections = append(page.Sections, segment.sections()...)
@@ -84,10 +86,10 @@ func (s *segmentPosteriors) sections() []chart.Section {
 	if len(drawn) < len(s.Ads) {
 		note += fmt.Sprintf(" Of the %d ads, the likeliest are shown.", len(s.Ads))
 	}
-	// An ad that was never displayed may have any rate, and would squeeze the others into a corner.
+	// An ad that was hardly displayed may have any rate, and would squeeze the others into a corner.
 	right := 0.0
 	for _, p := range drawn {
-		if _, high := p.reach(); p.Displays > 0 || s.total.Displays == 0 {
+		if _, high := p.reach(); p.Displays >= s.total.Displays/int64(50*len(s.Ads)) {
 			right = max(right, high)
 		}
 	}
