@@ -57,7 +57,7 @@ linters:
             - pkg: github.com/adloop/adloop/ope
             - pkg: github.com/adloop/adloop/ctr
         mathematics:
-          files: ["**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "!$test"]
+          files: ["**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "!**/bench/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http

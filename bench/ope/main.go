@@ -6,7 +6,7 @@
 package main
 
 import (
-	"flag" //nolint:depguard // the rule is for package ope, whose folder has the same name
+	"flag"
 	"fmt"
 	"io"
 	"log"

@@ -20,7 +20,6 @@ const (
 	MaxAnchorText = 500
 	MaxGenerate   = 50
 	maxAvoid      = 1000
-	maxWeight     = 1000
 )
 
 // A Campaign is an advertiser's settings. Optional fields are pointers until Complete fills them in.
@@ -44,36 +43,11 @@ type Campaign struct {
 	MaxImpressions int64           `json:"max_impressions,omitempty" doc:"Ads handed out in all; 0 is no cap."`
 }
 
-// WeightSettings are the weights that a campaign sets itself.
-type WeightSettings struct {
-	Performance *float64 `json:"performance,omitempty"`
-	Quality     *float64 `json:"quality,omitempty"`
-	Novelty     *float64 `json:"novelty,omitempty"`
-	Duplicate   *float64 `json:"duplicate,omitempty"`
-}
-
 // SafetySettings say which articles a campaign keeps away from.
 type SafetySettings struct {
 	Threshold     *float64 `json:"threshold,omitempty" doc:"Block above this probability. Default 0.5."`
 	Block         []string `json:"block,omitzero" required:"false" doc:"Categories to block. Default: all but politics."`
 	WaitUntilRead bool     `json:"wait_until_read,omitempty" doc:"Show no ad until the article has been read."`
-}
-
-// Weights are wp, wc, wo and wd of the score.
-type Weights struct{ Performance, Quality, Novelty, Duplicate float64 }
-
-// DefaultWeights stand in for those that a campaign leaves out.
-var DefaultWeights = Weights{Performance: 1, Quality: 0.5, Novelty: 0.1, Duplicate: 0.5}
-
-// ScoreWeights returns the campaign's own weights, and the defaults for the rest.
-func (c *Campaign) ScoreWeights() Weights {
-	w, own := DefaultWeights, cmp.Or(c.Weights, &WeightSettings{})
-	return Weights{
-		Performance: *cmp.Or(own.Performance, &w.Performance),
-		Quality:     *cmp.Or(own.Quality, &w.Quality),
-		Novelty:     *cmp.Or(own.Novelty, &w.Novelty),
-		Duplicate:   *cmp.Or(own.Duplicate, &w.Duplicate),
-	}
 }
 
 // Anchor returns the anchor with an id, and whether there is one.
@@ -116,21 +90,25 @@ func CheckID(field, id string) error {
 	return nil
 }
 
-// Complete fills in the defaults and checks every field but the policy, which package bandit reads.
-func (c *Campaign) Complete() error {
-	c.Brand, c.Destination = strings.TrimSpace(c.Brand), strings.TrimSpace(c.Destination)
+// FillDefaults fills in the settings that are left out.
+func (c *Campaign) FillDefaults() {
 	c.Generate = cmp.Or(c.Generate, new(DefaultGenerate))
 	c.Policy = cmp.Or(c.Policy, DefaultPolicy)
 	c.TopK = cmp.Or(c.TopK, new(5))
 	c.Holdout = cmp.Or(c.Holdout, new(0.1))
 	c.Safety = cmp.Or(c.Safety, &SafetySettings{})
+}
+
+// Complete fills in the defaults and checks every field but the policy, which package bandit reads.
+func (c *Campaign) Complete() error {
+	c.Brand, c.Destination = strings.TrimSpace(c.Brand), strings.TrimSpace(c.Destination)
+	c.FillDefaults()
 
 	_, _, flightErr := c.Flight()
 	_, screenErr := c.Safety.Screen()
 	if screenErr != nil {
 		screenErr = Errorf(Invalid, "safety: %v", screenErr)
 	}
-	w := c.ScoreWeights()
 	return cmp.Or(
 		CheckID("id", c.ID),
 		CheckText("brand", c.Brand, 1, 200),
@@ -142,10 +120,7 @@ func (c *Campaign) Complete() error {
 		checkRange("top_k", float64(*c.TopK), 1, 1000),
 		checkRange("holdout", *c.Holdout, 0, 0.5),
 		checkRange("max_impressions", float64(c.MaxImpressions), 0, 1e15),
-		checkRange("weights.performance", w.Performance, 0, maxWeight),
-		checkRange("weights.quality", w.Quality, 0, maxWeight),
-		checkRange("weights.novelty", w.Novelty, 0, maxWeight),
-		checkRange("weights.duplicate", w.Duplicate, 0, maxWeight),
+		c.Weights.Over(DefaultWeights).Check(),
 		screenErr,
 		flightErr,
 	)

@@ -44,7 +44,7 @@ func TestZerosAndEmptyListsAreNotDefaults(t *testing.T) {
 	stored, _ := json.Marshal(given)
 	c := campaignWith(t, string(stored[1:len(stored)-1]))
 	screen, _ := c.Safety.Screen()
-	if *c.Generate != 0 || *c.Holdout != 0 || screen != (ad.Screen{}) || c.ScoreWeights() != (ad.Weights{Performance: 1, Novelty: 0.1, Duplicate: 0.5}) {
+	if *c.Generate != 0 || *c.Holdout != 0 || screen != (ad.Screen{}) || c.Weights.Over(ad.DefaultWeights) != (ad.Weights{Performance: 1, Novelty: 0.1, Duplicate: 0.5}) {
 		t.Errorf("stored as %s", stored)
 	}
 }

@@ -2,6 +2,7 @@ package ad
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -106,20 +107,17 @@ type Entry struct {
 	Quality     float64 // Ĉ
 	Novelty     float64
 	Duplicate   bool
+	Pulls       float64 // its impressions in this context; the log does not keep them
 }
 
-// Bonus is the part of an entry's score that does not depend on clicks.
-func (s *Slate) Bonus(e Entry) float64 {
-	bonus := s.Weights.Quality*e.Quality + s.Weights.Novelty*e.Novelty
-	if e.Duplicate {
-		bonus -= s.Weights.Duplicate
-	}
-	return bonus
+// Find returns the place of a candidate's entry, or -1.
+func (s *Slate) Find(candidate int32) int {
+	return slices.IndexFunc(s.Entries, func(e Entry) bool { return e.Candidate == candidate })
 }
 
 // Score is wp·P̂ + wc·Ĉ + wo·Novelty − wd·Dup, with P̂ relative to the campaign's mean rate.
 func (s *Slate) Score(e Entry) float64 {
-	return s.Weights.Performance*e.Performance/s.Level + s.Bonus(e)
+	return s.Weights.Performance*e.Performance/s.Level + s.Weights.Bonus(e)
 }
 
 // HoldoutProbabilities turns the odds of a holdout decision into probabilities.

@@ -89,6 +89,16 @@ type Batch struct {
 	Events    []Event
 }
 
+// A LogFilter picks decisions, and says what to read of each. Its zero fields match all.
+type LogFilter struct {
+	CampaignID   string
+	Since, Until time.Time // Until is excluded
+	Clicked      bool      // only those with a click, whose events are then not read
+	Candidates   bool      // fill in Candidates
+	Slates       bool      // fill in the Slate of a served decision, and the Candidates of an imported one
+	Bare         bool      // leave out the texts that name the ad, the article and the user
+}
+
 // A LogRow is a decision joined with its events, as it is exported and imported.
 type LogRow struct {
 	Decision

@@ -14,16 +14,17 @@ const (
 	SafetyLoop  Loop = "safety"
 	QualityLoop Loop = "quality"
 	ClicksLoop  Loop = "clicks"
+	WeightsLoop Loop = "weights"
 	PromptsLoop Loop = "prompts"
 )
 
 // Loops lists every loop.
-var Loops = []Loop{SafetyLoop, QualityLoop, ClicksLoop, PromptsLoop}
+var Loops = []Loop{SafetyLoop, QualityLoop, ClicksLoop, WeightsLoop, PromptsLoop}
 
 // ParseLoop reads a loop's name.
 func ParseLoop(name string) (Loop, error) {
 	if !slices.Contains(Loops, Loop(name)) {
-		return "", Errorf(Invalid, "%q is not a loop; use safety, quality, clicks or prompts", name)
+		return "", Errorf(Invalid, "%q is not a loop; use safety, quality, clicks, weights or prompts", name)
 	}
 	return Loop(name), nil
 }
@@ -33,6 +34,8 @@ func (l Loop) FileName(version int) string {
 	switch l {
 	case ClicksLoop:
 		return fmt.Sprintf("perf_model_v%d.bin", version)
+	case WeightsLoop:
+		return fmt.Sprintf("reranker_weights_v%d.json", version)
 	case PromptsLoop:
 		return fmt.Sprintf("dspy_program_v%d.json", version)
 	}

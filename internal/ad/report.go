@@ -61,6 +61,7 @@ type Results struct {
 	Candidates        []CandidateResult
 	BlockedByCategory map[string]int64
 	BlockedArticles   []BlockedArticle // those that cost most
+	Holdout           []HoldoutCell
 	Programs          []ProgramResult
 	Costs             []Cost
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -16,24 +15,28 @@ type evaluateFlags struct {
 	lambda   float64
 	features []string // nil unless the flag is given
 	report   string
+	target   targetFlags
 }
 
 func (a *app) evaluateCommand() *cobra.Command {
 	var f evaluateFlags
 	command := &cobra.Command{
-		Use: "evaluate FILE", Short: "Estimate from a log what another policy would have earned", Args: arguments(1, 1),
+		Use: "evaluate [FILE]", Short: "Estimate from a log what another policy would have earned", Args: arguments(0, 1),
 		Long: "Estimate from a log what another policy, the target, would have earned.\n\n" +
 			"FILE has the columns reward, propensity and target_propensity, or action and target_action in place of\n" +
 			"the last. It may have predicted_reward and target_predicted_reward. If it has action and other columns\n" +
-			"instead, a reward model is fitted to those.",
-		RunE: func(command *cobra.Command, args []string) error { return a.evaluate(command.Context(), args[0], f) },
+			"instead, a reward model is fitted to those.\n\n" +
+			"Without FILE, it replays the server's own log under another policy, other weights or another model version.",
+		Example: "  adloop evaluate log.csv\n  adloop evaluate --db adloop.db --campaign shoes --policy epsilon-greedy:0.1",
+		RunE:    func(command *cobra.Command, args []string) error { return a.evaluate(command, args, &f) },
 	}
 	f.register(command)
 	flags := command.Flags()
 	flags.Float64Var(&f.lambda, "lambda", ope.DefaultLambda, "the weight at which ips_clip clips and switch_dr switches, and the λ of dr_shrink")
 	flags.StringSliceVar(&f.features, "features", nil, "fit the reward model to these `columns`, all known before the decision; --features= fits none")
 	flags.StringVar(&f.report, "report", "", "write a page with charts to this HTML `file`")
-	return command
+	f.target.register(flags)
+	return withDB(command)
 }
 
 func (f *evaluateFlags) check() error {
@@ -46,11 +49,23 @@ func (f *evaluateFlags) check() error {
 	return nil
 }
 
-func (a *app) evaluate(ctx context.Context, path string, f evaluateFlags) error {
-	if err := cmp.Or(f.check(), a.checkOutput("--report", f.report, path)); err != nil {
+func (a *app) evaluate(command *cobra.Command, args []string, f *evaluateFlags) (err error) {
+	if err := cmp.Or(f.check(), a.checkOutput("--report", f.report, args...)); err != nil {
 		return err
 	}
-	result, err := a.evaluateFile(ctx, path, f)
+	var result evaluation
+	switch {
+	case len(args) == 1 && f.target.given() != "":
+		return ad.Errorf(ad.Invalid, "--%s is for the server's log; a file names its target in the column target_propensity or target_action", f.target.given())
+	case len(args) == 1:
+		result, err = a.evaluateFile(command.Context(), args[0], *f)
+	case f.features != nil || f.columns != nil:
+		return ad.Errorf(ad.Invalid, "--features and --column need a FILE")
+	case f.target.given() == "" && !command.Flags().Changed("db"):
+		return ad.Errorf(ad.Invalid, "name a FILE, or a target for the server's log with --policy, --weights or --model")
+	default:
+		result, err = a.evaluateLog(command.Context(), f)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 // An evaluation is what evaluate answers, wherever its rows came from.
 type evaluation struct {
 	ope.Result
-	RewardModel rewardModel `json:"reward_model"`
+	RewardModel rewardModel      `json:"reward_model"`
+	Forecast    *ope.Interval    `json:"forecast,omitempty"` // the headline on the later half of the server's log
+	Skipped     map[string]int64 `json:"skipped,omitzero"`   // decisions of the server's log, by reason
 }
 
 // The sources of predicted rewards.
@@ -44,6 +46,9 @@ func (a *app) showEvaluation(e evaluation, report string) error {
 
 func (e evaluation) show(s sheet) {
 	s.line("%s", e.verdictLine())
+	if len(e.Skipped) > 0 {
+		s.line("Some decisions say nothing of the target%s.", breakdown(e.Skipped))
+	}
 	if e.Rows == 0 {
 		return
 	}
@@ -88,12 +93,16 @@ func (e evaluation) comparison() [][]string {
 	if e.RelativeLift != nil {
 		relative = []string{signedPercent(*e.RelativeLift)}
 	}
-	return [][]string{
+	rows := [][]string{
 		{"MEAN REWARD", "VALUE", "95% INTERVAL"},
 		intervalCells("target ("+string(e.Headline)+")", e.Estimates[e.Headline].Interval),
 		intervalCells("logging policy", e.Logging),
 		intervalCells("lift", e.Lift, relative...),
 	}
+	if e.Forecast != nil {
+		rows = append(rows, intervalCells("target, later half", *e.Forecast, "the better guide to what it would earn from now on"))
+	}
+	return rows
 }
 
 // estimators leaves out those that add nothing without predicted rewards.

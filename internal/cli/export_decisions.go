@@ -7,12 +7,10 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/table"
 	"github.com/adloop/adloop/internal/text"
@@ -85,13 +83,9 @@ func columnNames(columns []logColumn) (names []string) {
 }
 
 func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error {
-	since, sinceErr := parseTime("--since", x.since)
-	until, untilErr := parseTime("--until", x.until)
-	if err := cmp.Or(sinceErr, untilErr); err != nil {
+	since, until, err := parsePeriod(x.since, x.until)
+	if err != nil {
 		return err
-	}
-	if x.until != "" && !since.Before(until) {
-		return ad.Errorf(ad.Invalid, "--until, which is excluded, must be after --since")
 	}
 	columns, extras := slices.Clone(decisionColumns), columnNames(extraDecisionColumns)
 	for i, name := range x.with {
@@ -101,7 +95,7 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 			columns = append(columns, extraDecisionColumns[slices.Index(extras, name)])
 		}
 	}
-	filter := store.LogFilter{CampaignID: x.campaign, Since: since, Until: until, Candidates: slices.Contains(x.with, "candidates")}
+	filter := ad.LogFilter{CampaignID: x.campaign, Since: since, Until: until, Candidates: slices.Contains(x.with, "candidates")}
 	return export(ctx, a, f, columns, func(db *store.Store, visit func(*ad.LogRow) error) error {
 		own, err := db.Setting(ctx, embedderSetting)
 		if err != nil {
@@ -128,16 +122,10 @@ func (x *decisionExport) run(ctx context.Context, a *app, f *exportFlags) error 
 
 // progress returns a function to call for each row. It shows no bar among the rows, or where their number is unknown.
 func (x *decisionExport) progress(ctx context.Context, a *app, db *store.Store, f *exportFlags) (row, finish func()) {
-	if !isTerminal(a.stderr) || isStdout(f.out) && isTerminal(a.stdout) || x.since+x.until != "" {
+	if isStdout(f.out) && isTerminal(a.stdout) || x.since+x.until != "" {
 		return func() {}, func() {}
 	}
-	results, _ := db.Results(ctx, x.campaign) // the export meets the same error
-	total, done := max(engine.NewReport(x.campaign, results).Decisions, 1), 0.0
-	set, finish := a.progress("exporting")
-	return func() {
-		done++
-		set(min(done/float64(total), 1))
-	}, finish
+	return a.logProgress(ctx, db, "exporting", x.campaign)
 }
 
 // embeddings returns a function that finds an article's vector, and remembers the recent ones.
@@ -154,13 +142,4 @@ func (x *decisionExport) embeddings(ctx context.Context, db *store.Store) func(a
 		}
 		return vector, err
 	}
-}
-
-func parseTime(flag, value string) (time.Time, error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02T15:04:05"} {
-		if at, err := time.Parse(layout, value); err == nil || value == "" {
-			return at, nil
-		}
-	}
-	return time.Time{}, ad.Errorf(ad.Invalid, "%s: %q is not a time such as 2027-03-01 or 2027-03-01T12:00:00Z", flag, value)
 }

@@ -67,10 +67,10 @@ func (f *generateFlags) run(ctx context.Context, a *app) error {
 			return err
 		}
 		preview, err := previewer.Preview(ctx, article)
-		if err != nil {
+		if err != nil && (a.json || len(preview.Candidates) == 0) {
 			return err
 		}
-		return a.print(preview, func(s sheet) { showPreview(s, &preview) })
+		return cmp.Or(a.print(preview, func(s sheet) { showPreview(s, &preview) }), err)
 	})
 }
 
@@ -101,7 +101,7 @@ func readArticle(ctx context.Context, db *store.Store, source string) (*ad.Docum
 			return nil, err
 		}
 		defer file.Close() //nolint:errcheck // it was only read
-		page, err := fetch.Read(file, strings.Contains(strings.ToLower(filepath.Ext(source)), "htm"))
+		page, err := fetch.Read(file, strings.Contains(strings.ToLower(filepath.Base(source)), ".htm"))
 		if err != nil {
 			return nil, ad.Errorf(ad.Invalid, "%s: %v", name, err)
 		}

@@ -19,7 +19,7 @@ type learnFlags struct {
 func (a *app) learnCommand() *cobra.Command {
 	var f learnFlags
 	command := &cobra.Command{
-		Use: "learn [safety|quality|clicks|prompts]...", Short: "Retrain models now, and promote those that beat the live ones",
+		Use: "learn [safety|quality|clicks|weights|prompts]...", Short: "Retrain models now, and promote those that beat the live ones",
 		Long: "Retrain models now, and promote those that beat the live ones.\n\n" +
 			"The language models are those that the server last ran with, unless flags name others.",
 		RunE: func(command *cobra.Command, args []string) error { return a.learn(command, args, &f) },

@@ -149,7 +149,9 @@ func (a *app) listModels(command *cobra.Command, _ []string) error {
 
 func (a *app) exportModel(m ad.Model, path string) (err error) {
 	if m.Version == 0 {
-		builtin := map[ad.Loop]encoding.BinaryMarshaler{ad.SafetyLoop: model.BuiltinSafety(), ad.PromptsLoop: creative.BuiltinProgram()}[m.Loop]
+		builtin := map[ad.Loop]encoding.BinaryMarshaler{
+			ad.SafetyLoop: model.BuiltinSafety(), ad.WeightsLoop: (*model.Weights)(nil), ad.PromptsLoop: creative.BuiltinProgram(),
+		}[m.Loop]
 		if builtin == nil {
 			return ad.Errorf(ad.NotFound, "version 0 of the %s model has learned nothing, so it has no file", m.Loop)
 		}

@@ -52,6 +52,13 @@ func showReport(s sheet, r *engine.Report) {
 	b := r.Blocking
 	s.row("Blocking cost", fmt.Sprintf("%d impressions, %s of requests%s", b.Impressions, percent(b.Share, 1), breakdown(b.Categories)))
 
+	if len(r.Campaigns) > 1 {
+		s.row()
+		s.row("CAMPAIGN", "HOLDOUT")
+		for _, c := range r.Campaigns {
+			s.row(c.CampaignID, describeHoldout(c.Holdout))
+		}
+	}
 	if len(r.Candidates) > 0 {
 		s.row()
 		s.row("CAMPAIGN", "CANDIDATE", "STATUS", "IMPRESSIONS", "CLICKS", "RATE", "CONVERSIONS", "TEXT")
@@ -103,8 +110,11 @@ func breakdown(counts map[string]int64) string {
 
 func describeHoldout(h engine.HoldoutResult) string {
 	verdict := strings.ReplaceAll(h.Verdict, "_", " ")
-	if h.Lift == nil {
-		return verdict
+	if h.Lift != nil {
+		verdict += fmt.Sprintf(": click rate %s against the holdout (95%% interval %s to %s)", signedPercent(*h.Lift), signedPercent(*h.Low), signedPercent(*h.High))
 	}
-	return fmt.Sprintf("%s: click rate %s against the holdout (95%% interval %s to %s)", verdict, signedPercent(*h.Lift), signedPercent(*h.Low), signedPercent(*h.High))
+	if h.ImpressionsNeeded != nil {
+		verdict += fmt.Sprintf("; it may take about %d more impressions", *h.ImpressionsNeeded)
+	}
+	return verdict
 }

@@ -61,7 +61,7 @@ func (g Gate) rule(d Draft, articleTitle string, broken error) Ruling {
 	}
 	r := Ruling{Outcome: Hold, Quality: g.Quality.Predict(model.QualityInput{Text: d.Text, Brand: g.Rules.Brand, Article: articleTitle, Judgement: d.Judgement})}
 	switch threshold, trusted := g.Quality.Threshold(); {
-	case broken != nil:
+	case !isSlight(broken):
 		r.Reason, r.Doubted = broken.Error(), true
 	case caution != "":
 		r.Reason = caution
@@ -73,6 +73,8 @@ func (g Gate) rule(d Draft, articleTitle string, broken error) Ruling {
 		r.Reason = "needs review, since the judge could not be asked"
 	case !trusted:
 		r.Reason = "needs review until the quality model has proved itself"
+	case broken != nil:
+		r.Reason = broken.Error()
 	case r.Quality >= threshold:
 		r.Outcome = Pass
 	default:

@@ -23,7 +23,7 @@ var meanings = sync.OnceValue(func() lists { return readLists(meaningFile) })
 var (
 	anchorOnly = []string{"an echo of instructions", "a voice of its own", "a comparison", "a negation"}
 	refused    = append(slices.Clip(anchorOnly), "abuse", "a political or religious message", "disparagement", "a call to action",
-		"urgency", "an endorsement", "a claim of health", "a claim of money")
+		"urgency", "an endorsement", "a claim of health", "a claim of money", "a promise")
 )
 
 // An addition is a new draft beside all that can account for its words.
@@ -40,9 +40,18 @@ type addition struct {
 }
 
 // A doubt is a finding that honest edits also draw. It leaves a draft to a person.
-type doubt struct{ error }
+type doubt struct {
+	error
+	slight bool // most honest edits draw it
+}
 
-func (a *addition) doubts(finding error) { a.doubt = cmp.Or(a.doubt, error(doubt{finding})) }
+func (a *addition) doubts(finding error) { a.doubt = cmp.Or(a.doubt, error(doubt{error: finding})) }
+
+// isSlight reports whether Admit found nothing, or only a slight doubt.
+func isSlight(err error) bool {
+	d, _ := errors.AsType[doubt](err)
+	return err == nil || d.slight
+}
 
 // breaksRule reports whether an error of Admit is more than a doubt.
 func breaksRule(err error) bool {
@@ -66,7 +75,7 @@ func (r Rules) admit(d Draft, article func() *source) error {
 	}
 	a.titled, a.shouts, a.product = isTitled(a.words), served == strings.ToUpper(served), a.findProduct()
 	err := cmp.Or(a.checkSigns(), a.checkLists(), a.checkNames(), a.checkWords(), a.checkSwaps(), a.checkStatements(), a.checkSteering(), a.checkStrangers())
-	return cmp.Or(err, a.doubt)
+	return cmp.Or(err, a.doubt, a.findUnvouched())
 }
 
 // prohibition finds what a brief forbids or says of others, which allows nothing: "Never say free."

@@ -91,6 +91,25 @@ func (a *addition) checkStrangers() error {
 	return nil
 }
 
+// findUnvouched returns a slight doubt if the edit drops a word of the anchor, or adds one that is not the advertiser's,
+// the article's or plain. Only a person can tell whether "decaf" is true of the coffee.
+func (a *addition) findUnvouched() error {
+	if !a.english { // the gate holds it in any case
+		return nil
+	}
+	for i, w := range a.words {
+		if w.weight > 0 && !a.allowed(a.words[i:i+1]) && !a.isPlain(i) && !a.article().tells(w) {
+			return doubt{fmt.Errorf("needs review, since neither the brief nor the article has %q", w.text), true}
+		}
+	}
+	for i, w := range a.frame {
+		if w.weight > 0 && !contains(a.words, a.frame[i:i+1]) {
+			return doubt{fmt.Errorf("needs review, since it drops %q", w.text), true}
+		}
+	}
+	return nil
+}
+
 // isHedge reports whether a clause sets a condition other than the reader or the weather.
 func isHedge(clause []word) bool {
 	for i := range clause {

@@ -21,7 +21,7 @@ func (a *addition) checkSwaps() error {
 			return fmt.Errorf("drops %q from the anchor", w.text)
 		}
 		for _, added := range a.words {
-			if a.isNew(added) && isOpposite(w, added) {
+			if a.isNew(added) && (isOpposite(w, added) || isDuration(w) && isDuration(added)) {
 				return fmt.Errorf("puts %q in place of %q", added.text, w.text)
 			}
 		}
@@ -76,6 +76,10 @@ var opposites = sync.OnceValue(func() (pairs [][]word) {
 	}
 	return pairs
 })
+
+func isDuration(w word) bool {
+	return w.is("seconds", "minutes", "hours", "days", "weeks", "months", "years")
+}
 
 func isOpposite(w, other word) bool {
 	if root := strings.ToLower(w.text); len(root) > 3 && other.is("un"+root, "in"+root, "im"+root, "dis"+root, "non"+root, root+"less") {

@@ -17,6 +17,7 @@ import (
 type ModelWriter struct {
 	Chat   lm.Chat
 	Critic bool
+	Known  map[int]Strategy // from an earlier try for the same article, by the version of the program
 }
 
 // A Script is all that a ModelWriter did for one article.
@@ -53,7 +54,7 @@ func (w ModelWriter) Write(ctx context.Context, b Brief, programs []*Program) (S
 		return script, nil
 	}
 	for i, p := range programs {
-		strategy, known := script.Strategies[p.Version]
+		strategy, known := w.Known[p.Version]
 		for _, earlier := range programs[:i] {
 			if !known && reflect.DeepEqual(earlier.Strategist, p.Strategist) {
 				strategy, known = script.Strategies[earlier.Version], true
@@ -112,7 +113,7 @@ func (w ModelWriter) attempt(ctx context.Context, b Brief, p *Program, strategy 
 
 	guidance = length
 	fault := b.Rules().Admit(*a.Draft, b.Article)
-	if fault != nil {
+	if !isSlight(fault) {
 		guidance = fmt.Sprintf("The draft breaks a rule: it %v. %s", fault, length)
 	}
 	repaired, err := p.Criticise(ctx, w.Chat, CriticInput{served.Text, written.Text, avoid, Notes{served.CTA, guidance}})
@@ -128,7 +129,7 @@ func (w ModelWriter) attempt(ctx context.Context, b Brief, p *Program, strategy 
 	return a
 }
 
-func severity(fault error) int { return btoi(fault != nil) + btoi(breaksRule(fault)) }
+func severity(fault error) int { return btoi(!isSlight(fault)) + btoi(breaksRule(fault)) }
 
 // plainSpacing undoes typography that models are fond of and that the rules take for a disguise.
 var plainSpacing = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2011", "-")

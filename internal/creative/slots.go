@@ -52,7 +52,7 @@ func (w SlotWriter) Write(ctx context.Context, b Brief, n int) ([]Draft, error) 
 				tried[p*len(anchors)+a] = true
 				d, ok := fill(anchors[a], phrase)
 				key := text.Normalise(d.Text)
-				if !ok || written[key] || b.Known != nil && b.Known(d.Text) || rules.admit(d, article) != nil {
+				if !ok || written[key] || b.Known != nil && b.Known(d.Text) || !isSlight(rules.admit(d, article)) {
 					continue
 				}
 				if drafts = append(drafts, d); len(drafts) == n {

@@ -27,8 +27,9 @@ type Models struct {
 	Safety  *model.Safety
 	Quality *model.Quality
 	Clicks  *model.Clicks
+	Weights *model.Weights
 
-	SafetyVersion, QualityVersion, ClicksVersion int
+	SafetyVersion, QualityVersion, ClicksVersion, WeightsVersion int
 
 	Overruled bool // people have rejected too much of what Quality passed
 }
@@ -39,8 +40,7 @@ type Pool struct {
 	Campaign *ad.Campaign
 	Screen   ad.Screen
 
-	rule        bandit.Rule
-	weights     ad.Weights
+	policy      Policy
 	version     string
 	start, over time.Time
 	clicks      *model.Clicks
@@ -81,17 +81,15 @@ func Check(c *ad.Campaign) error {
 
 // NewPool prepares a checked campaign and its numbered candidates, oldest first.
 func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, error) {
-	rule, ruleErr := bandit.Parse(c.Policy)
+	policy, policyErr := PolicyOf(c, models)
 	screen, screenErr := c.Safety.Screen()
 	start, over, flightErr := c.Flight()
-	if err := cmp.Or(ruleErr, screenErr, flightErr); err != nil {
+	if err := cmp.Or(policyErr, screenErr, flightErr); err != nil {
 		return nil, fmt.Errorf("campaign %s: %w", c.ID, err)
 	}
-	w := c.ScoreWeights()
 	p := &Pool{
-		Campaign: c, Screen: screen, rule: rule, weights: w, start: start, over: over, clicks: models.Clicks,
-		version: fmt.Sprintf("%s k%d w%g/%g/%g/%g s%d q%d c%d", rule, *c.TopK, w.Performance, w.Quality, w.Novelty, w.Duplicate,
-			models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
+		Campaign: c, Screen: screen, policy: policy, start: start, over: over, clicks: models.Clicks,
+		version: fmt.Sprintf("%ss%d q%d c%d", policy, models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
 		index:   map[int32]int{},
 		members: make([]member, 0, len(candidates)),
 	}
@@ -109,6 +107,12 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 	for i := range candidates {
 		p.addEdit(&candidates[i], models)
 	}
+	p.settle()
+	return p, nil
+}
+
+// settle works out what depends on all the members.
+func (p *Pool) settle() {
 	p.markDuplicates()
 	for i := range p.members {
 		p.centre += p.members[i].logRatio(0) / float64(len(p.members))
@@ -116,7 +120,6 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 			p.slanted[topic] = p.slanted[topic] || p.members[i].logRatio(ad.Topic(topic)) != p.members[i].logRatio(0)
 		}
 	}
-	return p, nil
 }
 
 // newMember takes what it needs of the candidate's vector, and drops that to save memory.

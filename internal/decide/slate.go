@@ -7,12 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/adloop/adloop/bandit"
 	"github.com/adloop/adloop/internal/ad"
 )
-
-// floor is the share of traffic that Thompson sampling spreads evenly, so that the log can judge nearby policies.
-const floor = 0.02
 
 // A context is everything about a request that its probabilities depend on.
 type context struct {
@@ -87,44 +83,38 @@ func (s *Snapshot) Warm(previous *Snapshot) {
 // rank scores the candidates of a context and asks the policy for their probabilities.
 func (s *Snapshot) rank(key context) (*slate, *ad.Slate) {
 	made := &slate{members: s.eligible(key)}
-	belief := s.beliefs.at(key.place)
-	var features []string
-	if key.features != "" {
-		features = strings.Split(key.features, "\n")
+	record := score(s, made.members, key.place, key.features)
+	made.probabilities = s.policy.Probabilities(record)
+	for i, p := range made.probabilities {
+		record.Entries[i].Probability = p
 	}
-	record := &ad.Slate{PolicyVersion: s.version, Weights: s.weights, Level: belief.level, Entries: make([]ad.Entry, len(made.members))}
-	arms, expected := make([]bandit.Arm, len(made.members)), 0.0
-	for _, m := range made.members {
+	return made, record
+}
+
+// score returns the score parts of some members in a context.
+func score[M uint8 | int](s *Snapshot, members []M, place ad.Place, relevantFeatures string) *ad.Slate {
+	belief := s.beliefs.at(place)
+	var features []string
+	if relevantFeatures != "" {
+		features = strings.Split(relevantFeatures, "\n")
+	}
+	record := &ad.Slate{PolicyVersion: s.version, Weights: s.policy.Weights, Level: belief.level, Entries: make([]ad.Entry, len(members))}
+	expected := 0.0
+	for _, m := range members {
 		expected += belief.own[m].expected
 	}
-	for i, m := range made.members {
+	for i, m := range members {
 		member, effect, prior := &s.members[m], belief.effects[m], belief.level*belief.ratios[m]
 		rate := prior * effect.mean()
 		if features != nil {
 			rate *= math.Exp(s.clicks.Affinity(&member.prior, features))
 		}
-		rate = min(rate, maxRate)
-		worth := effect.doubted(expected)
 		record.Entries[i] = ad.Entry{
-			Candidate: member.Number, Performance: rate, Evidence: worth,
-			Quality: member.quality, Novelty: s.novelty[m], Duplicate: member.duplicate,
-		}
-		arms[i] = bandit.Arm{
-			Alpha: worth, Beta: worth * (1 - rate) / rate,
-			Bonus: record.Bonus(record.Entries[i]), Pulls: math.Round(belief.own[m].expected / prior),
+			Candidate: member.Number, Performance: min(rate, maxRate), Evidence: effect.doubted(expected),
+			Quality: member.quality, Novelty: s.novelty[m], Duplicate: member.duplicate, Pulls: math.Round(belief.own[m].expected / prior),
 		}
 	}
-	made.probabilities = make([]float64, len(arms))
-	s.rule.Probabilities(made.probabilities, arms, bandit.Options{
-		Scale: s.weights.Performance / belief.level, TopK: *s.Campaign.TopK, Floor: floor,
-	})
-	if len(arms) == 1 {
-		made.probabilities[0] = 1
-	}
-	for i, p := range made.probabilities {
-		record.Entries[i].Probability = p
-	}
-	return made, record
+	return record
 }
 
 // inOrder is shared by the slates that hold anchors alone.

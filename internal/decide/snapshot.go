@@ -140,7 +140,7 @@ func (s *Snapshot) Decide(r *Request) Choice {
 	switch {
 	case key.defaultOnly:
 		c.Reason = ad.Default
-	case c.HoldoutShare > 0 && holdoutDraw(r) < c.HoldoutShare:
+	case c.HoldoutShare > 0 && holdoutDraw(c.CampaignID, r) < c.HoldoutShare:
 		c.Reason, c.HoldoutOdds = ad.Holdout, s.holdoutOdds(r.Article)
 		probabilities = ad.HoldoutProbabilities(c.HoldoutOdds)
 	}
@@ -174,9 +174,13 @@ func (p *Pool) relevant(features []string) string {
 	return strings.Join(kept, "\n")
 }
 
-// holdoutDraw is independent of the draw of the ad. It ignores the user: a few keen users on one side
-// would pass for a lift, since the report takes impressions to be independent.
-func holdoutDraw(r *Request) float64 { return uniform(^r.ID.Random()) }
+// holdoutDraw is independent of the draw of the ad. A known user gets the same one every time in a campaign.
+func holdoutDraw(campaignID string, r *Request) float64 {
+	if r.User.ID != "" {
+		return uniform(ad.UserLot(campaignID, r.User.ID))
+	}
+	return uniform(^r.ID.Random())
+}
 
 // holdoutOdds weighs each anchor by its similarity to the article. None is ever ruled out.
 func (p *Pool) holdoutOdds(article *ad.Article) []uint8 {

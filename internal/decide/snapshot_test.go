@@ -3,6 +3,7 @@ package decide
 import (
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -73,17 +74,22 @@ func TestAnUnreadArticleGetsTheDefaultAd(t *testing.T) {
 	}
 }
 
-func TestTheHoldoutIsDrawnForEachRequest(t *testing.T) {
+func TestAKnownUserStaysOnOneSideOfTheHoldout(t *testing.T) {
 	c := campaignOf(unrelated...)
 	c.Holdout = new(0.2)
-	w, held := newWorld(snapshotOf(t, c, 0.01), 0.01, 1), 0
-	for range 10_000 {
-		if w.decide(Request{User: ad.User{ID: "u1"}}).Reason == ad.Holdout {
+	w, held, ads := newWorld(snapshotOf(t, c, 0.01), 0.01, 1), 0, map[bool]int{}
+	for user := range 10_000 {
+		request := Request{User: ad.User{ID: strconv.Itoa(user)}}
+		first, second := w.decide(request), w.decide(request)
+		if first.Reason != second.Reason {
+			t.Fatalf("user %d was %s and then %s", user, first.Reason, second.Reason)
+		} else if first.Reason == ad.Holdout {
 			held++
+			ads[first.Candidate == second.Candidate]++
 		}
 	}
-	if held < 1850 || held > 2150 {
-		t.Errorf("%d of one user's 10,000 requests are held out, want about 2,000", held)
+	if held < 1850 || held > 2150 || ads[false] < ads[true] {
+		t.Errorf("%d of 10,000 users are held out, want about 2,000; %d got the same ad twice", held, ads[true])
 	}
 }
 

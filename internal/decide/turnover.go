@@ -86,7 +86,7 @@ func (s *Snapshot) AnchorsToEdit(article *ad.Article, editable func(ad.Anchor) b
 func (s *Snapshot) Promise(draft *ad.Candidate, quality float64, article *ad.Article) float64 {
 	prior := s.clicks.Prior(model.ClickCreativeOf(draft))
 	rate := math.Exp(prior.LogRatio(article.Topic)-s.centre) * s.beliefs.overall(s.index[draft.Parent]).mean()
-	return s.weights.Performance*rate + s.weights.Quality*quality
+	return s.policy.Weights.Performance*rate + s.policy.Weights.Quality*quality
 }
 
 // Bar returns the Promise that a draft must have to be worth a reviewer's time, when enough edits fit
@@ -95,7 +95,7 @@ func (s *Snapshot) Bar(article *ad.Article) (bar float64) {
 	for m := s.anchors; m < len(s.members); m++ {
 		if member := &s.members[m]; member.fits(article) {
 			rate := math.Exp(member.logRatio(article.Topic)-s.centre) * s.beliefs.overall(m).mean()
-			bar = max(bar, s.weights.Performance*rate+s.weights.Quality*member.quality)
+			bar = max(bar, s.policy.Weights.Performance*rate+s.policy.Weights.Quality*member.quality)
 		}
 	}
 	return bar

@@ -30,6 +30,7 @@ type campaign struct {
 	unembedded, unjudged atomic.Bool  // whether any of its candidates waits for a language model
 	wantedAt             atomic.Int64 // when an article last could have used some, in Unix seconds
 	challengedAt         atomic.Int64 // in Unix seconds
+	paidChallengeAt      atomic.Int64 // the same for one that a language model was called for, whatever queued it
 	places               places
 	audience             audience
 

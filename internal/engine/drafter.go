@@ -25,13 +25,14 @@ func gateFor(c *ad.Campaign, models *decide.Models) creative.Gate {
 
 // A drafter writes and judges the drafts of one campaign for one article. It stores none of them.
 type drafter struct {
-	language *lm.Services
-	account  lm.Account
-	article  *ad.Document
-	gate     creative.Gate
-	brief    creative.Brief
-	parents  map[string]int32 // the numbers of the brief's anchors, by id
-	known    map[string]bool  // the normalised texts that the campaign has had
+	language   *lm.Services
+	account    lm.Account
+	article    *ad.Document
+	gate       creative.Gate
+	brief      creative.Brief
+	parents    map[string]int32          // the numbers of the brief's anchors, by id
+	strategies map[int]creative.Strategy // from an earlier attempt
+	known      map[string]bool           // the normalised texts that the campaign has had
 }
 
 func newDrafter(ctx context.Context, store Candidates, language *lm.Services, pool *decide.Snapshot, models *decide.Models, article *ad.Document) (*drafter, error) {
@@ -63,7 +64,7 @@ func (d *drafter) writerName() string {
 // write makes a draft with each program, or that many with the slot writer. There may be drafts beside an error.
 func (d *drafter) write(ctx context.Context, programs []*creative.Program) (script creative.Script, err error) {
 	if hasWriter(d.language) {
-		return creative.ModelWriter{Chat: d.language.WriterFor(d.account), Critic: d.language.Critic}.Write(ctx, d.brief, programs)
+		return creative.ModelWriter{Chat: d.language.WriterFor(d.account), Critic: d.language.Critic, Known: d.strategies}.Write(ctx, d.brief, programs)
 	}
 	drafts, err := creative.SlotWriter{}.Write(ctx, d.brief, len(programs))
 	for _, draft := range drafts {

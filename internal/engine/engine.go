@@ -57,6 +57,7 @@ type Engine struct {
 	reviews              reviewBudget
 	site                 siteTotals
 	services             *services
+	strategies           sync.Map // of jobs that failed after their first step, by writingKey
 	views                viewCounter
 	embedding, admitting sync.Mutex
 
@@ -118,7 +119,7 @@ func (e *Engine) Status() Status {
 		StoreUp: !e.storeDown.Load(), Campaigns: len(*e.campaigns.Load()), Articles: e.articles.len(),
 		ModelVersions: map[ad.Loop]int{
 			ad.SafetyLoop: m.SafetyVersion, ad.QualityLoop: m.QualityVersion, ad.ClicksLoop: m.ClicksVersion,
-			ad.PromptsLoop: e.programs.Load().live.Version,
+			ad.WeightsLoop: m.WeightsVersion, ad.PromptsLoop: e.programs.Load().live.Version,
 		},
 		Unembedded: e.articles.backlog(), Problems: e.services.problems(),
 	}

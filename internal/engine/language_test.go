@@ -153,11 +153,44 @@ func TestAnArticleThatTheModelRefusesHoldsUpNoOther(t *testing.T) {
 	r.supply("shoes", 0)
 	r.supply("shoes", 1)
 	for range 20 {
+		r.now = r.now.Add(10 * time.Minute)
+		r.work()
+	}
+	if left := must(r.db.CountJobs(t.Context())); r.calls("rewrite") != 5 || left != 0 || r.Status().Problems["writing"] != "" {
+		t.Errorf("%d rewrites, and %d jobs are left", r.calls("rewrite"), left)
+	}
+	r.server.OnChat(openaitest.Copywriter(true))
+	if r.supply("shoes", 0); r.calls("rewrite") != 10 {
+		t.Error("the article is not written for once the model answers")
+	}
+}
+
+func TestARetryDoesNotAskTheStrategistAgain(t *testing.T) {
+	r := newModelRig(t)
+	r.server.OnChat(func(request openaitest.Request) openaitest.Reply {
+		if request.Schema == "rewrite" && len(r.server.Requests()) <= 11 {
+			return openaitest.Reply{Content: "{}"}
+		}
+		return openaitest.Copywriter(true)(request)
+	})
+	r.supply("shoes", 0)
+	for range 5 {
 		r.now = r.now.Add(time.Minute)
 		r.work()
 	}
-	if left := must(r.db.CountJobs(t.Context())); r.calls("rewrite") != 5 || left != 0 {
-		t.Errorf("%d rewrites, and %d jobs are left", r.calls("rewrite"), left)
+	if r.calls("strategist") != 1 || r.calls("rewrite") != 15 || len(r.candidates(ad.Pending)) == 0 {
+		t.Errorf("%d strategists and %d rewrites", r.calls("strategist"), r.calls("rewrite"))
+	}
+}
+
+func TestArticlesThatThePoolFitsSeldomCostACall(t *testing.T) {
+	r := newModelRig(t)
+	r.put("shoes", func(c *ad.Campaign) { c.Generate = new(1) }, "Shoes for every trail")
+	for n := range 6 {
+		r.supply("shoes", 30*n)
+	}
+	if r.calls("strategist") > 2 {
+		t.Errorf("six articles on one subject were written for %d times", r.calls("strategist"))
 	}
 }
 
@@ -191,6 +224,11 @@ func TestAChallengerWritesAFifthAndIsPromotedOnlyOnApprovals(t *testing.T) {
 		r.now = r.now.Add(5 * 24 * time.Hour)
 		if r.ok(r.learn(t.Context(), ad.PromptsLoop)); r.programs.Load().challenger != nil {
 			t.Error("the trial never ends")
+		}
+		r.ok(r.db.SetLive(t.Context(), ad.PromptsLoop, 0, false))
+		must(r.learner.StartTrial(t.Context(), ad.Model{Loop: ad.PromptsLoop, Version: run.Version}))
+		if must(r.learner.Due(t.Context(), ad.PromptsLoop)) {
+			t.Error("a second trial is decided by the verdicts of the first")
 		}
 	}
 }

@@ -105,7 +105,7 @@ func TestTheLogHoldsWhatWasExplained(t *testing.T) {
 		answers[a.ID] = *a
 		return 0.1
 	})
-	r.ok(r.db.Log(t.Context(), store.LogFilter{Candidates: true}, func(row *ad.LogRow) error {
+	r.ok(r.db.Log(t.Context(), ad.LogFilter{Candidates: true}, func(row *ad.LogRow) error {
 		a := answers[row.ID]
 		delete(answers, row.ID)
 		var logged []ad.ScoredCandidate

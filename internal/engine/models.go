@@ -37,6 +37,7 @@ func readModels(ctx context.Context, from Store) (*decide.Models, error) {
 		loadModel(ctx, from, ad.SafetyLoop, learn.Safety, &m.Safety, &m.SafetyVersion),
 		loadModel(ctx, from, ad.QualityLoop, learn.Quality, &m.Quality, &m.QualityVersion),
 		loadModel(ctx, from, ad.ClicksLoop, learn.Clicks, &m.Clicks, &m.ClicksVersion),
+		loadModel(ctx, from, ad.WeightsLoop, learn.Weights, &m.Weights, &m.WeightsVersion),
 	)
 	if err == nil {
 		m.Overruled, err = overruled(ctx, from, m.QualityVersion)

@@ -17,10 +17,17 @@ type Report struct {
 	IgnoredEvents map[string]int64     `json:"ignored_events" doc:"Calls to event URLs that were not a reader's, by reason."`
 	Blocking      Blocking             `json:"blocking"`
 	Holdout       HoldoutResult        `json:"holdout"`
+	Campaigns     []CampaignHoldout    `json:"campaigns,omitempty" doc:"In the report on all: each campaign that has had impressions with a holdout."`
 	Candidates    []ad.CandidateResult `json:"candidates"`
 	Programs      []ad.ProgramResult   `json:"programs" doc:"The versions of the prompt program that have written drafts."`
 	Tokens        int64                `json:"tokens" doc:"That language models have used."`
 	Costs         []ad.Cost            `json:"costs"`
+}
+
+// A CampaignHoldout is one campaign's verdict. Among many, some are wrong by chance.
+type CampaignHoldout struct {
+	CampaignID string        `json:"campaign_id"`
+	Holdout    HoldoutResult `json:"holdout"`
 }
 
 // Blocking is what keeping away from unsafe articles has cost.
@@ -36,7 +43,13 @@ type Blocking struct {
 func NewReport(campaignID string, results ad.Results) Report {
 	r := Report{
 		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
-		Candidates: results.Candidates, Holdout: judgeHoldout(results.Totals), Programs: results.Programs, Costs: results.Costs,
+		Candidates: results.Candidates, Holdout: JudgeHoldout(results.Holdout), Programs: results.Programs, Costs: results.Costs,
+	}
+	for cells, n := results.Holdout, 0; len(cells) > 0 && campaignID == ""; cells, n = cells[n:], 0 {
+		for n < len(cells) && cells[n].CampaignID == cells[0].CampaignID {
+			n++
+		}
+		r.Campaigns = append(r.Campaigns, CampaignHoldout{cells[0].CampaignID, JudgeHoldout(cells[:n])})
 	}
 	for _, c := range r.Costs {
 		r.Tokens += c.Tokens()

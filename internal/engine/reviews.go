@@ -99,7 +99,7 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 		if _, queued := e.reads.find(article.ID); !queued {
 			return false
 		}
-	} else if needed, few := snapshot.NeedsDrafts(article); !needed || !few && open && !c.mayChallenge(now) {
+	} else if needed, few := snapshot.NeedsDrafts(article); !needed || !few && open && !takeTurn(&c.challengedAt, now) {
 		return false
 	}
 	c.wantedAt.Store(now.Unix())
@@ -110,7 +110,8 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 // Most such tries find nothing better.
 const challengeEvery = 10 * time.Minute
 
-func (c *campaign) mayChallenge(now time.Time) bool {
-	last := c.challengedAt.Load()
-	return now.Sub(time.Unix(last, 0)) >= challengeEvery && c.challengedAt.CompareAndSwap(last, now.Unix())
+// takeTurn reports whether challengeEvery has passed since a Unix second, and then sets that to now.
+func takeTurn(at *atomic.Int64, now time.Time) bool {
+	last := at.Load()
+	return now.Sub(time.Unix(last, 0)) >= challengeEvery && at.CompareAndSwap(last, now.Unix())
 }

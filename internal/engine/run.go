@@ -34,7 +34,7 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 	group.Go(func() {
 		e.repeat(ctx, "upkeep", upkeepEvery, nil, func(ctx context.Context) error {
-			return errors.Join(e.keepHouse(ctx), e.learn(ctx, ad.SafetyLoop, ad.ClicksLoop))
+			return errors.Join(e.keepHouse(ctx), e.learn(ctx, ad.SafetyLoop, ad.ClicksLoop, ad.WeightsLoop))
 		})
 	})
 	group.Go(func() {

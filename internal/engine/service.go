@@ -19,6 +19,7 @@ type service struct {
 	mu       sync.Mutex
 	cause    lm.Cause // of the last failure; "" once a call has succeeded
 	failures int
+	suspect  any // the job that failed last
 	until    time.Time
 }
 
@@ -54,6 +55,18 @@ func (s *service) watch(log *slog.Logger) (done func() bool) {
 
 // note takes the outcome of work that called the model. It returns the error unless that was the model's.
 func (s *service) note(err error, now time.Time, log *slog.Logger) error {
+	return s.noteJob(nil, err, now, log)
+}
+
+// lapse forgets a failure that may have been one job's, once that job is gone.
+func (s *service) lapse() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cause, s.failures = "", 0
+}
+
+// noteJob is note for a job with waits of its own. One job that fails again and again does not lengthen the others' wait.
+func (s *service) noteJob(job any, err error, now time.Time, log *slog.Logger) error {
 	failure, failed := errors.AsType[*lm.Failure](err)
 	if err != nil && !failed {
 		return err
@@ -73,6 +86,10 @@ func (s *service) note(err error, now time.Time, log *slog.Logger) error {
 	if s.cause = failure.Cause; now.Before(s.until) {
 		return nil // it was under way when the wait began
 	}
+	if job != nil && job == s.suspect && failure.Cause.MayBeTheInput() {
+		s.failures = max(s.failures-1, 0)
+	}
+	s.suspect = job
 	wait := time.Second << min(s.failures, 20)
 	if failure.Cause == lm.NoQuota || failure.Cause == lm.BadKey {
 		wait = min(lastingWait/time.Second*wait, 10*s.longestWait)

@@ -20,7 +20,6 @@ import (
 const (
 	campaignsAtOnce = 4              // that a language model writes for
 	rewriteAfter    = 24 * time.Hour // a language model writes for an article once in this time, unless the campaign changes
-	writingAttempts = 6              // for an article to which the model gives no valid reply
 	maxQueuedWrites = 1000           // while the endpoint fails; the newest stay
 )
 
@@ -79,26 +78,29 @@ func (e *Engine) write(ctx context.Context, job ad.Job) error {
 	} else if w == nil {
 		return e.store.FinishWriting(ctx, job, nil)
 	}
+	key := writingKey{job.CampaignID, job.Article, w.digest}
+	if kept, ok := e.strategies.LoadAndDelete(key); ok {
+		w.strategies, _ = kept.(map[int]creative.Strategy)
+	}
 	done := e.services.writing.watch(e.options.Log)
 	script, failure := w.write(ctx, e.dealPrograms(w))
 	done()
-	cause := lm.CauseOf(failure)
-	if w.account.Spare && cause == lm.OverBudget {
+	if w.account.Spare && lm.CauseOf(failure) == lm.OverBudget {
 		return e.store.FinishWriting(ctx, job, nil)
-	} else if err := e.services.writing.note(failure, e.options.Now(), e.options.Log); err != nil {
+	} else if err := e.services.writing.noteJob(key, failure, e.options.Now(), e.options.Log); err != nil {
 		return err
 	}
 	if failure != nil && script.Drafts() == nil {
-		if cause.OfOneReply() {
-			job.Attempts++
-		}
-		if job.Attempts < writingAttempts {
-			job.Due = e.options.Now() // others go first, in case it is this article that the endpoint fails on
+		if wait, again := retryWriting(&job, lm.CauseOf(failure)); again {
+			e.strategies.Store(key, script.Strategies)
+			job.Due = e.options.Now().Add(wait)
 			return e.store.PostponeJob(ctx, job)
 		}
 		e.options.Log.Warn("gave up writing for an article", "campaign", job.CampaignID, "url", job.URL, "error", failure)
-	} else if failure != nil {
-		w.digest = 0 // the drafts that are missing may be written later
+		e.services.writing.lapse()
+	}
+	if failure != nil && lm.CauseOf(failure) != lm.Declined {
+		w.digest = 0 // a later view may ask for the drafts that are missing
 	}
 	if needsJudge(w.models, w.language) && e.services.judging.ready(e.options.Now()) && script.Drafts() != nil {
 		if err := e.services.judging.note(w.consult(ctx, script), e.options.Now(), e.options.Log); err != nil {
@@ -106,6 +108,26 @@ func (e *Engine) write(ctx context.Context, job ad.Job) error {
 		}
 	}
 	return e.finishWriting(ctx, job, w, script.Drafts())
+}
+
+// A writingKey names what a language model is asked to write.
+type writingKey struct {
+	campaignID string
+	article    ad.ArticleID
+	digest     int64
+}
+
+// retryWriting counts a failed attempt, and says whether to make another and after how long. A job waits by itself
+// only if it may be its article that the endpoint fails on, and is never given up while the endpoint is down.
+func retryWriting(job *ad.Job, cause lm.Cause) (wait time.Duration, again bool) {
+	const quickAttempts, mostAttempts = 10, 16
+	if !cause.MayBeTheInput() {
+		return 0, true
+	}
+	if job.Attempts++; job.Attempts <= quickAttempts {
+		return min(time.Second<<(job.Attempts-1), time.Minute), cause != lm.Declined
+	}
+	return 10 * time.Minute, cause == lm.Down || job.Attempts < mostAttempts && cause != lm.Declined
 }
 
 // prepareWriting returns nil if there is no call for drafts, or no room for them.
@@ -129,6 +151,8 @@ func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, erro
 		w.digest = ad.Page{Title: settings.Brand, Text: fmt.Sprint(settings.Brief, settings.Anchors, settings.Avoid, *settings.Generate)}.Digest() | 1
 		if written, err := e.store.Written(ctx, c.id, job.Article, w.digest, e.options.Now().Add(-rewriteAfter)); written || err != nil {
 			return nil, err
+		} else if !few && job.Attempts == 0 && !takeTurn(&c.paidChallengeAt, e.options.Now()) {
+			return nil, nil
 		}
 	}
 	if w.drafter, err = newDrafter(ctx, e.store, e.options.Language, w.pool, w.models, article); err != nil || len(w.brief.Anchors) == 0 {

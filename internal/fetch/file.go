@@ -1,6 +1,8 @@
 package fetch
 
 import (
+	"bytes"
+	"compress/gzip"
 	"io"
 	"net/http"
 	"strings"
@@ -11,13 +13,23 @@ import (
 // longestTitle is the longest first line of a text that is taken for its title.
 const longestTitle = 200
 
-// Read returns the title and text of a saved page: HTML, or plain text with the title as its first line.
+// Read returns the title and text of a saved page, which may be gzipped: HTML, or plain text with the title as its first line.
 func Read(file io.Reader, isHTML bool) (ad.Page, error) {
 	body, err := readAll(file)
 	if err != nil {
 		return ad.Page{}, err
 	}
-	switch kind := http.DetectContentType(body); {
+	kind := http.DetectContentType(body)
+	if kind == "application/x-gzip" {
+		unzipped, err := gzip.NewReader(bytes.NewReader(body))
+		if err == nil {
+			body, err = readAll(unzipped)
+		}
+		if kind = http.DetectContentType(body); err != nil {
+			return ad.Page{}, err
+		}
+	}
+	switch {
 	case isHTML || strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml"):
 		return decode(body, "text/html", fromHTML)
 	case !strings.HasPrefix(kind, "text/plain"):

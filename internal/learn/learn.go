@@ -22,6 +22,7 @@ type Store interface {
 	Feedback(context.Context) ([]ad.Feedback, error)
 	FirstLabelAt(context.Context) (time.Time, error)
 	Exposures(ctx context.Context, before time.Time, limit int) ([]ad.Exposure, error)
+	Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) error) error
 	LatestData(context.Context, ad.Loop) (int64, error)
 	RewardWindow(context.Context) (time.Duration, error)
 
@@ -29,7 +30,7 @@ type Store interface {
 	Documents(context.Context, []ad.ArticleID) ([]*ad.Document, error)
 	LatestDocuments(ctx context.Context, limit int) ([]*ad.Document, error)
 	ReviewedEdits(context.Context) ([]ad.ReviewedEdit, error)
-	TrialVerdicts(ctx context.Context, challenger int) (map[int]ad.Verdicts, error)
+	TrialVerdicts(ctx context.Context, challenger int, since time.Time) (map[int]ad.Verdicts, error)
 	Setting(ctx context.Context, name string) (string, error)
 	SetSetting(ctx context.Context, name, value string) error
 
@@ -78,7 +79,7 @@ func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 		return a.Run, err
 	}
 	try := map[ad.Loop]func(context.Context, ad.Model, *attempt) error{
-		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks, ad.PromptsLoop: l.prompts,
+		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks, ad.WeightsLoop: l.weights, ad.PromptsLoop: l.prompts,
 	}[loop]
 	if err := try(ctx, live, &a); ad.CodeOf(err) == ad.Invalid {
 		a.trained, a.Promoted, a.Reason = nil, false, err.Error()
@@ -106,17 +107,24 @@ func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 }
 
 // Identify checks a model file in full. It returns the loop that it belongs to, and the file as it is to be stored.
-func Identify(file []byte) (ad.Loop, []byte, error) {
-	program := bytes.TrimPrefix(file, []byte("\ufeff"))
-	if !bytes.HasPrefix(bytes.TrimSpace(program), []byte("{")) {
-		loop, err := model.Identify(file)
+func Identify(file []byte) (loop ad.Loop, stored []byte, err error) {
+	text := bytes.TrimPrefix(file, []byte("\ufeff"))
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		loop, err = model.Identify(file)
 		return loop, file, err
 	}
-	loaded, err := creative.LoadProgram(program)
-	if err == nil {
-		file, err = loaded.MarshalBinary()
+	var loaded encoding.BinaryMarshaler
+	if model.IsWeights(text) {
+		loop = ad.WeightsLoop
+		loaded, err = model.LoadWeights(text)
+	} else {
+		loop = ad.PromptsLoop
+		loaded, err = creative.LoadProgram(text)
 	}
-	return ad.PromptsLoop, file, err
+	if err == nil {
+		stored, err = loaded.MarshalBinary()
+	}
+	return loop, stored, err
 }
 
 // Import stores a model file as its loop's next version, which does not go live, and returns the record of that.

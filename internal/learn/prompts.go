@@ -38,12 +38,17 @@ func (l Learner) prompts(ctx context.Context, live ad.Model, a *attempt) error {
 	case challenger.Challenger:
 		return l.judgeTrial(ctx, live, challenger, a)
 	}
-	if a.To, err = l.Store.LatestData(ctx, ad.PromptsLoop); err != nil {
-		return err
-	} else if l.Language == nil || l.Language.Writer == nil {
+	approvals, approvalsErr := l.Store.LatestData(ctx, ad.PromptsLoop)
+	last, lastErr := l.lastRun(ctx, ad.PromptsLoop)
+	switch a.To = last.To; { // a run that cannot start leaves the approvals to the next
+	case approvalsErr != nil || lastErr != nil:
+		return cmp.Or(approvalsErr, lastErr)
+	case l.Language == nil || l.Language.Writer == nil:
 		return a.skip("there is no language model to compile prompts for; name one with --llm-url and --llm-model")
+	case live.Pinned:
+		return a.skip("the live version is pinned, so no other could go on trial")
 	}
-	p, err := l.resumePlan(ctx, live, a.To)
+	p, err := l.resumePlan(ctx, live, approvals)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
@@ -17,6 +18,7 @@ import (
 // resumes asks the same questions, whatever has arrived meanwhile, and finds their answers in the cache.
 type plan struct {
 	planSettings
+	Made               time.Time
 	Safety, Quality    int // versions
 	Approvals          int64
 	Campaigns          map[string]*ad.Campaign
@@ -56,6 +58,9 @@ const (
 	articlesSampled              = 400
 )
 
+// planKept ends a compilation that the endpoint keeps failing on.
+const planKept = 14 * day
+
 // planName keeps a server from taking over a command's compilation.
 func (l Learner) planName() string {
 	if l.Language.Budget == nil {
@@ -69,10 +74,10 @@ func (l Learner) resumePlan(ctx context.Context, live ad.Model, approvals int64)
 	settings := planSettings{live.Version, cmp.Or(l.Calls, DefaultCalls), l.Seed, l.Language.Writer.Name(), l.Language.Critic}
 	stored, err := l.Store.Setting(ctx, l.planName())
 	p := &plan{}
-	if err != nil || json.Unmarshal([]byte(stored), p) == nil && p.planSettings == settings {
+	if err != nil || json.Unmarshal([]byte(stored), p) == nil && p.planSettings == settings && l.Now().Sub(p.Made) < planKept {
 		return p, err
 	}
-	p = &plan{planSettings: settings, Approvals: approvals, Campaigns: map[string]*ad.Campaign{}}
+	p = &plan{planSettings: settings, Made: l.Now(), Approvals: approvals, Campaigns: map[string]*ad.Campaign{}}
 	if err := l.fillPlan(ctx, p); err != nil {
 		return nil, err
 	}

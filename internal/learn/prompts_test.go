@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
@@ -192,7 +193,11 @@ func TestCompilationIsDueAfter100ApprovalsOrAMonth(t *testing.T) {
 	if r.Calls = learn.FewestCalls; r.run(ad.PromptsLoop).Challenger || due() {
 		t.Error("it is due straight after a run")
 	}
-	if r.review(450, 30, 180); !due() {
+	r.now = r.now.Add(time.Hour)
+	if r.review(450, 30, 180); due() {
+		t.Error("it is due before the quality loop has learned from the same labels")
+	}
+	if r.run(ad.QualityLoop); !due() {
 		t.Error("it is not due after about 150 more approvals")
 	}
 	if must(0, r.db.SetLive(t.Context(), ad.PromptsLoop, 0, true)); due() {

@@ -38,9 +38,8 @@ func trialOutcome(challenger, live ad.Verdicts) int {
 
 // judgeTrial promotes a challenger, dismisses it, or leaves it on trial.
 func (l Learner) judgeTrial(ctx context.Context, live, challenger ad.Model, a *attempt) error {
-	verdicts, verdictsErr := l.Store.TrialVerdicts(ctx, challenger.Version)
-	runs, runsErr := l.Store.Runs(ctx, ad.PromptsLoop, 100)
-	if err := cmp.Or(verdictsErr, runsErr); err != nil {
+	runs, err := l.Store.Runs(ctx, ad.PromptsLoop, 100)
+	if err != nil {
 		return err
 	}
 	began := a.At
@@ -49,6 +48,10 @@ func (l Learner) judgeTrial(ctx context.Context, live, challenger ad.Model, a *a
 			began, a.To = run.At, run.To
 			break
 		}
+	}
+	verdicts, err := l.Store.TrialVerdicts(ctx, challenger.Version, began)
+	if err != nil {
+		return err
 	}
 	own, other := verdicts[challenger.Version], verdicts[live.Version]
 	a.Version = challenger.Version

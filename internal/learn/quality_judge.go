@@ -34,6 +34,11 @@ func (l Learner) tryJudge(ctx context.Context, c *qualityContest, a *attempt) (a
 		}
 		return "", err
 	}
+	asked, unanswered := len(calibrating)+len(tested), func(f *ad.Feedback) bool { return f.Judgement.Judge == "" }
+	calibrating, tested = slices.DeleteFunc(calibrating, unanswered), slices.DeleteFunc(tested, unanswered)
+	if answered := len(calibrating) + len(tested); len(calibrating) < fewestCalibrating/2 || len(tested) < fewestTested || 2*answered < asked {
+		return fmt.Sprintf("; the judge %s answered yes or no for only %d of %d labels", name, answered, asked), nil
+	}
 	judged, err := c.builtin.WithJudge(values(calibrating))
 	if err != nil {
 		return "", err
@@ -80,14 +85,16 @@ func (l Learner) labelsForJudge(ctx context.Context, c *qualityContest) (calibra
 	return calibrating, tested, err
 }
 
-// consult gives each label the judge's opinion.
+// consult gives each label the judge's opinion, if it has one.
 func (l Learner) consult(ctx context.Context, labels []*ad.Feedback) error {
 	judge := l.Language.JudgeFor(lm.Account{Purpose: ad.ForJudging})
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(callsAtOnce)
 	for i, f := range labels {
 		group.Go(func() (err error) {
-			f.Judgement, err = lm.Judge(groupCtx, judge, lm.Case{Brand: f.Brand, Article: f.Article, Text: f.Text})
+			if f.Judgement, err = lm.Judge(groupCtx, judge, lm.Case{Brand: f.Brand, Article: f.Article, Text: f.Text}); lm.CauseOf(err).OfOneReply() {
+				return nil
+			}
 			return err
 		})
 		if l.Progress != nil {

@@ -17,13 +17,9 @@ const (
 // Due reports whether a loop should run now. No loop is due without new data.
 func (l Learner) Due(ctx context.Context, loop ad.Loop) (bool, error) {
 	latest, latestErr := l.Store.LatestData(ctx, loop)
-	runs, runsErr := l.Store.Runs(ctx, loop, 1)
-	if err := cmp.Or(latestErr, runsErr); err != nil {
+	last, lastErr := l.lastRun(ctx, loop)
+	if err := cmp.Or(latestErr, lastErr); err != nil {
 		return false, err
-	}
-	var last ad.Run
-	if len(runs) > 0 {
-		last = runs[0]
 	}
 	if loop == ad.PromptsLoop {
 		if due, decided, err := l.promptsUnderWay(ctx); decided || err != nil {
@@ -37,7 +33,9 @@ func (l Learner) Due(ctx context.Context, loop ad.Loop) (bool, error) {
 	case ad.QualityLoop:
 		return l.labelsDue(ctx, last, latest-last.To >= qualityLabels, 7*day)
 	case ad.PromptsLoop:
-		return l.labelsDue(ctx, last, latest-last.To >= promptApprovals, 30*day)
+		return l.labelsDue(ctx, last, latest-last.To >= promptApprovals && l.Now().Sub(last.At) >= time.Hour, 30*day)
+	case ad.WeightsLoop:
+		return l.Now().Sub(last.At) >= 30*day, nil
 	case ad.ClicksLoop:
 		if last.Version == 0 { // it had too few clicks, so the first model need not wait a day
 			return l.Now().Sub(last.At) >= time.Hour, nil
@@ -47,6 +45,15 @@ func (l Learner) Due(ctx context.Context, loop ad.Loop) (bool, error) {
 	return true, nil
 }
 
+// lastRun returns the zero Run if there has been none.
+func (l Learner) lastRun(ctx context.Context, loop ad.Loop) (last ad.Run, err error) {
+	runs, err := l.Store.Runs(ctx, loop, 1)
+	if len(runs) > 0 {
+		last = runs[0]
+	}
+	return last, err
+}
+
 func (l Learner) labelsDue(ctx context.Context, last ad.Run, enough bool, period time.Duration) (due bool, err error) {
 	if !enough && last.At.IsZero() { // the first period starts with the first label
 		last.At, err = l.Store.FirstLabelAt(ctx)
@@ -54,7 +61,7 @@ func (l Learner) labelsDue(ctx context.Context, last ad.Run, enough bool, period
 	return err == nil && (enough || l.Now().Sub(last.At) >= period), err
 }
 
-// promptsUnderWay decides where new data has no say: during a trial or a compilation, and when none could start.
+// promptsUnderWay decides where new data has no say: during a trial or a compilation, and when none should start.
 func (l Learner) promptsUnderWay(ctx context.Context) (due, decided bool, err error) {
 	live, liveErr := l.Store.LiveModel(ctx, ad.PromptsLoop)
 	challenger, challengerErr := l.Store.Challenger(ctx, ad.PromptsLoop)
@@ -68,6 +75,9 @@ func (l Learner) promptsUnderWay(ctx context.Context) (due, decided bool, err er
 	case l.Language == nil || l.Language.Writer == nil || live.Pinned:
 		return false, true, nil
 	}
-	plan, err := l.Store.Setting(ctx, l.planName())
-	return plan != "", plan != "", err
+	if plan, err := l.Store.Setting(ctx, l.planName()); plan != "" || err != nil {
+		return plan != "", true, err
+	}
+	waits, err := l.Due(ctx, ad.QualityLoop) // the same labels make its Ĉ, by which programs are scored
+	return false, waits, err
 }

@@ -107,7 +107,7 @@ func (s *Services) vectors(ctx context.Context, texts []string) ([][]float32, er
 		for _, i := range batch {
 			asked, askedKeys = append(asked, texts[i]), append(askedKeys, keys[i])
 		}
-		answers, err := s.askVectors(ctx, asked)
+		answers, err := s.askAround(ctx, asked)
 		if err == nil {
 			err = s.Store.Remember(ctx, askedKeys, answers, s.Now())
 		}
@@ -124,6 +124,28 @@ func (s *Services) vectors(ctx context.Context, texts []string) ([][]float32, er
 		_, _ = binary.Decode(packed[t], binary.LittleEndian, vectors[i]) // there are enough bytes
 	}
 	return vectors, nil
+}
+
+// askAround gives a text that the endpoint fails on, while it embeds others, an empty vector.
+func (s *Services) askAround(ctx context.Context, texts []string) ([][]byte, error) {
+	packed, err := s.askVectors(ctx, texts)
+	if !CauseOf(err).MayBeTheInput() || CauseOf(err) == Slow {
+		return packed, err
+	} else if _, probeErr := s.askVectors(ctx, []string{"Is the endpoint up?"}); probeErr != nil {
+		return nil, err
+	}
+	if len(texts) == 1 {
+		if packed, err = s.askVectors(ctx, texts); CauseOf(err).MayBeTheInput() {
+			return [][]byte{{0}}, nil
+		}
+		return packed, err
+	}
+	first, err := s.askAround(ctx, texts[:len(texts)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := s.askAround(ctx, texts[len(texts)/2:])
+	return append(first, second...), err
 }
 
 func (s *Services) askVectors(ctx context.Context, texts []string) (packed [][]byte, err error) {

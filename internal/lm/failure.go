@@ -26,6 +26,9 @@ const (
 // OfOneReply reports whether another prompt may well succeed at once.
 func (c Cause) OfOneReply() bool { return c == TooLong || c == Declined || c == Nonsense }
 
+// MayBeTheInput reports whether the endpoint might answer another prompt, and never this one.
+func (c Cause) MayBeTheInput() bool { return c.OfOneReply() || c == Down || c == Slow || c == BadSetup }
+
 // A Failure is a call that gave no usable answer.
 type Failure struct {
 	Cause  Cause

@@ -46,15 +46,29 @@ func (s *Services) JudgeFor(a Account) Chat { return s.Cached(meteredChat{s.Judg
 // mostLogOdds keeps one answer that the judge was sure of from deciding a calibration.
 const mostLogOdds = 12
 
+// leastAnswer is the least probability of yes and no together that counts as an answer.
+const leastAnswer = 0.01
+
 // Judge reads the odds of approval from the first token of the judge's answer.
 func Judge(ctx context.Context, judge Chat, c Case) (ad.Judgement, error) {
-	reply, _, err := judge.Complete(ctx, Prompt{Name: "judge", Messages: c.Messages()})
+	reply, _, err := judge.Complete(ctx, Prompt{Name: "judge", Messages: c.Messages(), Check: func(reply Completion) error {
+		_, err := logOdds(reply.Tokens)
+		return err
+	}})
 	if err != nil {
 		return ad.Judgement{}, err
 	}
+	odds, err := logOdds(reply.Tokens)
+	if err != nil {
+		return ad.Judgement{}, err
+	}
+	return ad.Judgement{Judge: judge.Name(), LogOdds: odds}, nil
+}
+
+func logOdds(tokens []Token) (float64, error) {
 	var yes, no float64
 	rarest := 0.0
-	for _, t := range reply.Tokens {
+	for _, t := range tokens {
 		rarest = min(rarest, t.LogProb)
 		switch word := strings.ToLower(strings.Trim(t.Text, " \t\n.\"▁Ġ")); {
 		case word == "":
@@ -64,6 +78,9 @@ func Judge(ctx context.Context, judge Chat, c Case) (ad.Judgement, error) {
 			no += math.Exp(t.LogProb)
 		}
 	}
+	if yes+no < leastAnswer {
+		return 0, Fail(Nonsense, "the judge's answer starts with neither yes nor no")
+	}
 	// An answer that is not listed is less likely than any that is, and than all that the list leaves over.
 	unlisted := min(math.Exp(rarest), max(1-yes-no, 0)) + math.SmallestNonzeroFloat32
 	if yes == 0 {
@@ -72,5 +89,5 @@ func Judge(ctx context.Context, judge Chat, c Case) (ad.Judgement, error) {
 	if no == 0 {
 		no = unlisted
 	}
-	return ad.Judgement{Judge: judge.Name(), LogOdds: min(max(math.Log(yes/no), -mostLogOdds), mostLogOdds)}, nil
+	return min(max(math.Log(yes/no), -mostLogOdds), mostLogOdds), nil
 }

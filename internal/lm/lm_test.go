@@ -136,7 +136,6 @@ func TestTheJudgesOdds(t *testing.T) {
 		{map[string]float64{"no": 0.9, "the": 0.05}, 0.05 / 0.9}, // yes is no likelier than the last one listed
 		{map[string]float64{"yes": 0.99}, 99},                    // nor than what is left
 		{map[string]float64{"yes": 1}, math.Exp(12)},
-		{map[string]float64{"well": 0.5, "": 0.1}, 1},
 	} {
 		logs := map[string]float64{}
 		for token, p := range c.probabilities {
@@ -146,6 +145,37 @@ func TestTheJudgesOdds(t *testing.T) {
 		got := must(lm.Judge(t.Context(), r.JudgeFor(lm.Account{Purpose: ad.ForJudging}), lm.Case{Text: fmt.Sprint(i)}))
 		if got.Judge != "m" || math.Abs(got.LogOdds-math.Log(c.odds)) > 1e-9 {
 			t.Errorf("%v gives %+v, want log odds of %g", c.probabilities, got, math.Log(c.odds))
+		}
+	}
+}
+
+func TestAJudgeThatSaysNeitherGivesNoOpinion(t *testing.T) {
+	r := newRig(t)
+	r.server.OnChat(func(openaitest.Request) openaitest.Reply {
+		return openaitest.Reply{TopLogProbs: map[string]float64{"<think>": -0.001, "yes": -9}}
+	})
+	for calls := range 2 {
+		if got, err := lm.Judge(t.Context(), r.JudgeFor(lm.Account{Purpose: ad.ForJudging}), lm.Case{}); lm.CauseOf(err) != lm.Nonsense || got.Judge != "" || len(r.server.Requests()) != calls+1 {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}
+
+func TestATextThatTheEndpointFailsOnCostsNoOtherItsVector(t *testing.T) {
+	r := newRig(t)
+	r.server.OnEmbed(func(input string) []float32 {
+		if strings.Contains(input, "harbour walks") {
+			return nil
+		}
+		return append(text.Embed("", input), 0.01)
+	})
+	pages := make([]ad.Page, 40)
+	for i := range pages {
+		pages[i].Title, pages[i].Text = openaitest.Article(i)
+	}
+	for i, got := range must(r.Embed(t.Context(), pages)) {
+		if got.Sketch.IsZero() != strings.Contains(pages[i].Title, "harbour walks") {
+			t.Errorf("%q has %d dimensions", pages[i].Title, len(got.Vector))
 		}
 	}
 }

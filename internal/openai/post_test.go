@@ -32,6 +32,7 @@ var rejections = []struct {
 	calls  int64
 }{
 	{429, `{"error":{"message":"No.","type":"insufficient_quota","code":null}}`, lm.NoQuota, "No.", 1},
+	{400, coded("invalid_prompt"), lm.Declined, "", 1},
 	{429, coded("insufficient_quota"), lm.NoQuota, "", 1},
 	{429, coded("credit_balance_exhausted"), lm.NoQuota, "", 1},
 	{429, coded("organization_usage_limit_exceeded"), lm.NoQuota, "", 1},

@@ -73,6 +73,8 @@ func (c *Client) rejected(status int, header http.Header, body []byte) *rejectio
 		cause = lm.Slow
 	case status == http.StatusRequestEntityTooLarge, overflow.MatchString(said.code + " " + said.kind + " " + said.message):
 		cause = lm.TooLong
+	case slices.Contains([]string{"invalid_prompt", "content_filter", "content_policy_violation"}, said.code):
+		cause = lm.Declined
 	case status == http.StatusNotImplemented: // llama-server without --embeddings
 	case status >= http.StatusInternalServerError:
 		cause = lm.Down

@@ -67,8 +67,9 @@ func (q *session) addSlates(decisions []*ad.Decision) {
 // countedDecision reads what counting a decision's events needs, and reports whether the decision exists.
 func (q *session) countedDecision(id ad.RequestID) (d ad.Decision, found bool) {
 	var place int64
-	found = q.query(`SELECT campaign_id, candidate, reason, coalesce(user_id, ''), coalesce(segment, ''), place, article_id FROM decisions WHERE id = $1`, id[:]).
-		first(&d.CampaignID, &d.Candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article))
+	found = q.query(`SELECT campaign_id, candidate, reason, coalesce(user_id, ''), coalesce(segment, ''), place, article_id, holdout_share
+		FROM decisions WHERE id = $1`, id[:]).
+		first(&d.CampaignID, &d.Candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare)
 	d.ID, d.Place = id, unpackPlace(place, &d)
 	return d, found
 }

@@ -57,6 +57,7 @@ func (q *session) addEvent(d *ad.Decision, e *ad.Event, sums *sums) bool {
 		return false
 	}
 	sums.total(d.CampaignID, d.Reason).Count(e.Type, e.Value)
+	sums.holdout.count(d, e.Type)
 	cell := sums.cell(d)
 	cell.Count(e.Type, e.Value)
 	cell.shownAt = max(cell.shownAt, e.At.Unix())

@@ -6,21 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// A LogFilter picks decisions. Its zero fields match all.
-type LogFilter struct {
-	CampaignID   string
-	Since, Until time.Time // Until is excluded
-	Candidates   bool      // whether to fill in ad.LogRow.Candidates
-}
-
 // Log visits the decisions made before it was called, in order of time. The row is valid during the visit only.
-func (s *Store) Log(ctx context.Context, f LogFilter, visit func(*ad.LogRow) error) error {
+func (s *Store) Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) error) error {
 	scan := logScan{LogFilter: f, after: firstID(f.Since), index: candidateIndex{}, brands: map[string]string{}}
 	err := s.read(ctx, func(q *session) {
 		if f.CampaignID != "" {
@@ -43,7 +37,7 @@ func (s *Store) Log(ctx context.Context, f LogFilter, visit func(*ad.LogRow) err
 
 // A logScan reads the log a page at a time.
 type logScan struct {
-	LogFilter
+	ad.LogFilter
 	after, last []byte // last is nil once the scan is over
 	rows        []ad.LogRow
 	index       candidateIndex
@@ -55,31 +49,36 @@ const logPageRows = 2000
 func (x *logScan) page(q *session) {
 	x.readDecisions(q)
 	if len(x.rows) > 0 {
-		x.joinEvents(q)
+		if !x.Clicked {
+			x.joinEvents(q)
+		}
 		x.after = append([]byte(nil), x.rows[len(x.rows)-1].ID[:]...)
 	}
 	if len(x.rows) < logPageRows {
 		x.last = nil
 	}
-	urls, slates := map[ad.ArticleID]*string{}, map[int64]*storedSlate{}
+	urls, slates := map[ad.ArticleID]*string{}, x.readSlates(q)
 	for i := range x.rows {
 		row := &x.rows[i]
-		c := x.candidate(q, row.CampaignID, row.Candidate)
-		row.Brand, row.AnchorID, row.CandidateID, row.Text = x.brands[row.CampaignID], c.AnchorID, c.ID, c.Text
-		if row.ArticleURL == "" && row.Article != 0 {
-			if urls[row.Article] == nil {
-				q.query(`SELECT url FROM pages WHERE article_id = $1`, int64(row.Article)).first(entry(urls, row.Article))
-			}
-			row.ArticleURL = *urls[row.Article]
-		}
-		if slates[row.SlateID] == nil {
-			entry(slates, row.SlateID).read(q, row.SlateID, x.Candidates)
+		if !x.Bare {
+			x.name(q, row, urls)
 		}
 		slate := slates[row.SlateID]
-		row.Policy, row.Candidates = row.PolicyVersion(slate.policyVersion), slate.imported
-		if slate.packed != nil {
+		row.Policy, row.Candidates, row.Slate = row.PolicyVersion(slate.policyVersion), slate.imported, slate.packed
+		if slate.packed != nil && x.Candidates {
 			row.Candidates = x.explain(q, slate, &row.Decision)
 		}
+	}
+}
+
+func (x *logScan) name(q *session, row *ad.LogRow, urls map[ad.ArticleID]*string) {
+	c := x.candidate(q, row.CampaignID, row.Candidate)
+	row.Brand, row.AnchorID, row.CandidateID, row.Text = x.brands[row.CampaignID], c.AnchorID, c.ID, c.Text
+	if row.ArticleURL == "" && row.Article != 0 {
+		if urls[row.Article] == nil {
+			q.query(`SELECT url FROM pages WHERE article_id = $1`, int64(row.Article)).first(entry(urls, row.Article))
+		}
+		row.ArticleURL = *urls[row.Article]
 	}
 }
 
@@ -87,14 +86,21 @@ func (x *logScan) readDecisions(q *session) {
 	x.rows = x.rows[:0]
 	var d ad.Decision
 	var id sql.RawBytes
-	var candidate int64
+	var candidate, place int64
 	var features string
-	for range q.query(`SELECT id, campaign_id, candidate, reason, propensity, slate_id, coalesce(user_id, ''), coalesce(segment, ''),
-			coalesce(features, ''), article_id, coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, '')
-		FROM decisions WHERE id > $1 AND id <= $2 AND ($3 = '' OR campaign_id = $3) ORDER BY id LIMIT $4`, x.after, x.last, x.CampaignID, logPageRows).
-		each(&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, &d.SlateID, &d.User.ID, &d.User.Segment,
-			&features, (*int64)(&d.Article), &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID) {
-		d.ID, d.Candidate, d.User.Features = ad.RequestID(id), int32(candidate), nil
+	columns := `id, campaign_id, candidate, reason, propensity, slate_id, coalesce(segment, ''), coalesce(features, ''), place, article_id`
+	dest := []any{&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, &d.SlateID, &d.User.Segment, &features, &place, (*int64)(&d.Article)}
+	if !x.Bare {
+		columns += `, coalesce(user_id, ''), coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, '')`
+		dest = append(dest, &d.User.ID, &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID)
+	}
+	from, key := `decisions WHERE`, `id`
+	if x.Clicked {
+		from, key = `(SELECT request_id FROM events WHERE type = 2) clicks CROSS JOIN decisions WHERE id = request_id AND`, `request_id`
+	}
+	for range q.query(fmt.Sprintf(`SELECT %s FROM %s %s > $1 AND %[3]s <= $2 AND ($3 = '' OR campaign_id = $3) ORDER BY %[3]s LIMIT $4`, columns, from, key),
+		x.after, x.last, x.CampaignID, logPageRows).each(dest...) {
+		d.ID, d.Candidate, d.Place, d.User.Features = ad.RequestID(id), int32(candidate), unpackPlace(place, &d), nil
 		if features != "" {
 			d.User.Features = strings.Split(features, "\n")
 		}
@@ -147,22 +153,42 @@ type explanation struct {
 	odds      string
 }
 
-func (s *storedSlate) read(q *session, id int64, withBody bool) {
-	var lineup, odds []byte
-	q.query(`SELECT policy_version, CASE WHEN $2 THEN body END, CASE WHEN $2 THEN odds END
-		FROM slates s JOIN lineups l ON l.id = s.lineup_id WHERE s.id = $1`, id, withBody).first(&s.policyVersion, &lineup, &odds)
-	if len(odds) == 0 {
-		s.imported = lineup
-		return
+// slatesAtOnce is how many one statement reads. Preparing it costs more than running it.
+const slatesAtOnce = 200
+
+// readSlates returns the slates of the page's rows.
+func (x *logScan) readSlates(q *session) map[int64]*storedSlate {
+	slates := map[int64]*storedSlate{}
+	var ids []string
+	for i := range x.rows {
+		if id := x.rows[i].SlateID; slates[id] == nil {
+			slates[id], ids = &storedSlate{}, append(ids, strconv.FormatInt(id, 10))
+		}
 	}
-	var err error
-	s.packed, err = decodeSlate(lineup, odds)
-	s.explained = map[explanation][]byte{}
-	q.fail(err)
+	var id int64
+	var version string
+	var lineup, odds sql.RawBytes
+	for some := range slices.Chunk(ids, slatesAtOnce) {
+		for range q.query(`SELECT s.id, policy_version, CASE WHEN $1 THEN body END, CASE WHEN $1 THEN odds END
+			FROM slates s JOIN lineups l ON l.id = s.lineup_id WHERE s.id IN (`+strings.Join(some, ",")+`)`, x.Candidates || x.Slates).each(&id, &version, &lineup, &odds) {
+			s := slates[id]
+			if s.policyVersion = version; len(odds) == 0 {
+				s.imported = append([]byte(nil), lineup...)
+				continue
+			}
+			var err error
+			s.packed, err = decodeSlate(lineup, odds)
+			q.fail(err)
+		}
+	}
+	return slates
 }
 
 func (x *logScan) explain(q *session, s *storedSlate, d *ad.Decision) []byte {
 	key := explanation{d.Candidate, string(d.HoldoutOdds)}
+	if s.explained == nil {
+		s.explained = map[explanation][]byte{}
+	}
 	if s.explained[key] == nil {
 		scored := s.packed.Explain(d, func(number int32) *ad.Candidate { return x.candidate(q, d.CampaignID, number) })
 		for i := range scored { // drop the digits that storing did not keep

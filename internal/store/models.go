@@ -155,7 +155,7 @@ func (s *Store) LatestData(ctx context.Context, loop ad.Loop) (latest int64, err
 			q.query(`SELECT coalesce(max(serial), 0) FROM feedback`).first(&latest)
 		case ad.PromptsLoop:
 			q.query(`SELECT count(*) FROM feedback WHERE approved`).first(&latest)
-		case ad.ClicksLoop:
+		case ad.ClicksLoop, ad.WeightsLoop:
 			var id []byte
 			if q.query(`SELECT request_id FROM events ORDER BY request_id DESC LIMIT 1`).first(&id) {
 				latest = ad.RequestID(id).Time().UnixMilli()

@@ -39,9 +39,11 @@ func (q *session) verdicts(where string, args ...any) map[int]ad.Verdicts {
 	return verdicts
 }
 
-// TrialVerdicts returns what people have said of the drafts that each version wrote in a challenger's trial.
-func (s *Store) TrialVerdicts(ctx context.Context, challenger int) (verdicts map[int]ad.Verdicts, err error) {
-	err = s.read(ctx, func(q *session) { verdicts = q.verdicts(`trial = $1`, challenger) })
+// TrialVerdicts returns what people have said of the drafts that each version wrote in a challenger's trial, since that began.
+func (s *Store) TrialVerdicts(ctx context.Context, challenger int, since time.Time) (verdicts map[int]ad.Verdicts, err error) {
+	err = s.read(ctx, func(q *session) {
+		verdicts = q.verdicts(`trial = $1 AND created_at >= $2`, challenger, since.UnixMilli())
+	})
 	return verdicts, err
 }
 

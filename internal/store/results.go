@@ -19,6 +19,8 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 		}
 		r.Totals, r.Programs, r.Costs = q.totals(campaignID), q.programResults(campaignID), q.costs(where, campaignID)
 
+		r.Holdout = q.holdoutCells(campaignID)
+
 		var c ad.CandidateResult
 		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),
 				coalesce(sum(viewable), 0), coalesce(sum(clicks), 0), coalesce(sum(conversions), 0), coalesce(sum(value), 0)

@@ -9,9 +9,10 @@ import (
 
 // sums gathers what one transaction adds to the totals, counts and blocks, so that each row is written once.
 type sums struct {
-	totals map[totalKey]*ad.Total
-	cells  map[cellKey]*cellSum
-	blocks map[ad.Refusal]int64
+	totals  map[totalKey]*ad.Total
+	cells   map[cellKey]*cellSum
+	blocks  map[ad.Refusal]int64
+	holdout holdoutSums
 }
 
 type totalKey struct {
@@ -32,7 +33,7 @@ type cellSum struct {
 }
 
 func newSums() *sums {
-	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}}
+	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}, holdoutSums{}}
 }
 
 func entry[K comparable, V any](m map[K]*V, key K) *V {
@@ -90,6 +91,7 @@ func (s *sums) save(q *session) {
 		q.exec(`INSERT INTO blocks VALUES ($1, $2, $3, $4) ON CONFLICT (campaign_id, article_id, category) DO UPDATE
 			SET requests = blocks.requests + excluded.requests`, r.CampaignID, int64(r.Article), int64(r.Category), requests)
 	}
+	s.holdout.save(q)
 	clear(s.totals)
 	clear(s.cells)
 	clear(s.blocks)

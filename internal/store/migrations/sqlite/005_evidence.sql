@@ -1,0 +1,21 @@
+-- +goose Up
+
+-- A sum of the log, like totals; see ad.HoldoutCell.
+CREATE TABLE holdout_cells (
+  campaign_id TEXT NOT NULL,
+  share       DOUBLE PRECISION NOT NULL,
+  held_out    BOOLEAN NOT NULL,
+  user_group  INTEGER NOT NULL,
+  impressions BIGINT NOT NULL,
+  clicks      BIGINT NOT NULL,
+  PRIMARY KEY (campaign_id, share, held_out, user_group)
+) WITHOUT ROWID;
+
+-- Schema 1 drew the holdout for each request, whoever the user was.
+INSERT INTO holdout_cells
+  SELECT d.campaign_id, d.holdout_share, d.reason = 'holdout', 0, count(*) FILTER (WHERE e.type = 0), count(*) FILTER (WHERE e.type = 2)
+  FROM events e CROSS JOIN decisions d
+  WHERE d.id = e.request_id AND e.type IN (0, 2) AND d.holdout_share > 0 AND d.reason IN ('ranked', 'holdout')
+  GROUP BY 1, 2, 3;
+
+INSERT INTO models VALUES ('weights', 0, TRUE, FALSE, TRUE, 0, NULL, FALSE);
