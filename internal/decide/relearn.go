@@ -30,8 +30,8 @@ type relearnedSlate struct {
 	features string
 }
 
-// NewRelearner takes a checked campaign, every candidate that it has shown or offered, oldest first, and the counts that it started from.
-func NewRelearner(c *ad.Campaign, candidates []ad.Candidate, start []ad.Count, models *Models) (*Relearner, error) {
+// NewRelearner takes a checked campaign, every candidate that it has shown or offered, oldest first, and the history that it started from.
+func NewRelearner(c *ad.Campaign, candidates []ad.Candidate, history []ad.Count, models *Models) (*Relearner, error) {
 	pool, err := NewPool(c, nil, models)
 	if err != nil {
 		return nil, err
@@ -53,10 +53,7 @@ func NewRelearner(c *ad.Campaign, candidates []ad.Candidate, start []ad.Count, m
 	}
 	pool.settle()
 	r := &Relearner{totals: map[relearnedCell]*ad.Count{}, pending: map[relearnedCell]bool{}, slates: map[relearnedSlate]*ad.Slate{}}
-	for _, count := range start {
-		r.totals[relearnedCell{count.Place, count.Candidate}] = &count
-	}
-	counts := Counts{}.With(start)
+	counts := Counts{}.With(history)
 	r.snapshot = NewSnapshot(pool, counts, SiteRate(counts.Totals()), 0)
 	return r, nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// LoggedCampaign returns a campaign with every candidate that its log may name. One that is known only from
-// imported decisions has no anchors, and the default settings.
+// LoggedCampaign returns a campaign with every candidate that its log may name, and its history as its counts.
+// One that is known only from imported decisions has no anchors, and the default settings.
 func (s *Store) LoggedCampaign(ctx context.Context, id string) (r ad.CampaignRecord, err error) {
 	err = s.read(ctx, func(q *session) {
 		r.Campaign = &ad.Campaign{ID: id}
@@ -15,7 +15,7 @@ func (s *Store) LoggedCampaign(ctx context.Context, id string) (r ad.CampaignRec
 			r.Campaign = found[0]
 		}
 		r.Campaign.FillDefaults()
-		r.Candidates = q.candidates(`campaign_id = $1 AND NOT `+blockedDraft, id)
+		r.Candidates, r.Counts = q.candidates(`campaign_id = $1 AND NOT `+blockedDraft, id), q.history(id)
 	})
 	return r, err
 }
