@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/adloop/adloop/internal/ad"
 )
 
@@ -22,40 +24,57 @@ func (s *Store) Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) 
 		}
 		q.query(`SELECT id FROM decisions WHERE $1 OR id < $2 ORDER BY id DESC LIMIT 1`, f.Until.IsZero(), firstID(f.Until)).first(&scan.last)
 	})
-	for err == nil && scan.last != nil {
-		if err = s.read(ctx, scan.page); err != nil {
-			return err
+	if err != nil {
+		return err
+	}
+	// The next page of decisions is read while the last is filled in and visited.
+	group, ctx := errgroup.WithContext(ctx)
+	pages := make(chan []ad.LogRow)
+	group.Go(func() error {
+		defer close(pages)
+		var buffers [2][]ad.LogRow
+		for turn := 0; scan.last != nil; turn = 1 - turn {
+			if err := s.read(ctx, func(q *session) { buffers[turn] = scan.readDecisions(q, buffers[turn][:0]) }); err != nil {
+				return err
+			}
+			select {
+			case pages <- buffers[turn]:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
-		for i := range scan.rows {
-			if err := visit(&scan.rows[i]); err != nil {
+		return nil
+	})
+	group.Go(func() (err error) {
+		for scan.rows = range pages {
+			err = s.read(ctx, scan.fillIn)
+			for i := 0; i < len(scan.rows) && err == nil; i++ {
+				err = visit(&scan.rows[i])
+			}
+			if err != nil {
 				return err
 			}
 		}
-	}
-	return err
+		return nil
+	})
+	return group.Wait()
 }
 
 // A logScan reads the log a page at a time.
 type logScan struct {
 	ad.LogFilter
-	after, last []byte // last is nil once the scan is over
-	rows        []ad.LogRow
-	index       candidateIndex
-	brands      map[string]string
+	after, last []byte // last is nil once all decisions are read
+
+	rows   []ad.LogRow // that are being filled in
+	index  candidateIndex
+	brands map[string]string
 }
 
 const logPageRows = 2000
 
-func (x *logScan) page(q *session) {
-	x.readDecisions(q)
-	if len(x.rows) > 0 {
-		if !x.Clicked {
-			x.joinEvents(q)
-		}
-		x.after = append([]byte(nil), x.rows[len(x.rows)-1].ID[:]...)
-	}
-	if len(x.rows) < logPageRows {
-		x.last = nil
+func (x *logScan) fillIn(q *session) {
+	if len(x.rows) > 0 && !x.Clicked {
+		x.joinEvents(q)
 	}
 	urls, slates := map[ad.ArticleID]*string{}, x.readSlates(q)
 	for i := range x.rows {
@@ -82,8 +101,7 @@ func (x *logScan) name(q *session, row *ad.LogRow, urls map[ad.ArticleID]*string
 	}
 }
 
-func (x *logScan) readDecisions(q *session) {
-	x.rows = x.rows[:0]
+func (x *logScan) readDecisions(q *session, rows []ad.LogRow) []ad.LogRow {
 	var d ad.Decision
 	var id sql.RawBytes
 	var candidate, place int64
@@ -104,8 +122,12 @@ func (x *logScan) readDecisions(q *session) {
 		if features != "" {
 			d.User.Features = strings.Split(features, "\n")
 		}
-		x.rows = append(x.rows, ad.LogRow{Decision: d})
+		rows = append(rows, ad.LogRow{Decision: d})
 	}
+	if x.after = d.ID[:]; len(rows) < logPageRows {
+		x.last = nil
+	}
+	return rows
 }
 
 // joinEvents merges the page's events, which are in the same order, into its rows.
