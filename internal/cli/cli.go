@@ -71,7 +71,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
 	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
 		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.generateCommand(), a.replayCommand(),
-		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand())
+		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand(), a.ctrCommand(), a.attributeCommand())
 	return root
 }
 

@@ -32,6 +32,8 @@ const (
 	kindSafety kind = iota + 1
 	kindQuality
 	kindClicks
+	kindCTR
+	kindAttribution
 )
 
 func (k kind) String() string {
@@ -42,6 +44,10 @@ func (k kind) String() string {
 		return "quality"
 	case kindClicks:
 		return "clicks"
+	case kindCTR:
+		return "ctr"
+	case kindAttribution:
+		return "attribution"
 	}
 	return "newer kind of"
 }
