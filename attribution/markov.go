@@ -1,0 +1,142 @@
+package attribution
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// MaxOrder is the highest order of a Markov chain.
+const MaxOrder = 32
+
+// A Markov gives each channel credit in proportion to its removal effect: the part of the conversions
+// that are lost if every state of the chain that holds the channel leads nowhere.
+//
+// Removal effects belong to a whole set of journeys. For the set that it was fitted to, Attribute gives
+// their exact shares. Score divides each journey by the effects of its channels, which adds up to other shares.
+type Markov struct {
+	Order int `json:"order"`
+	// Effects and ValueEffects are by channel.
+	Effects      []float64 `json:"effects"`
+	ValueEffects []float64 `json:"value_effects"`
+
+	fittedTo *Journeys
+	chain    *chain
+	work     float64 // of one solve
+}
+
+// FitMarkov solves the chain whose states are runs of up to order touches. It does not simulate.
+func FitMarkov(ctx context.Context, js *Journeys, order int) (*Markov, error) {
+	if order < 1 || order > MaxOrder {
+		return nil, fmt.Errorf("the order of a Markov chain must be from 1 to %d, not %d", MaxOrder, order)
+	}
+	c, err := newChain(ctx, js, order)
+	if err != nil {
+		return nil, err
+	}
+	m := &Markov{Order: order, fittedTo: js, chain: c}
+	effects, work, err := c.removalEffects(ctx, c.flow, [][]float64{c.wins, c.worth}, 1e-12)
+	if err != nil {
+		return nil, err
+	}
+	m.Effects, m.ValueEffects, m.work = effects[0], effects[1], work
+	return m, nil
+}
+
+// Predict returns the rate at which journeys that ended in the same state converted. A loaded model returns nil.
+func (m *Markov) Predict(js *Journeys) []float64 {
+	const priorJourneys = 10 // a rare state is drawn towards the overall rate
+	if m.chain == nil {
+		return nil
+	}
+	all := m.fittedTo.Totals()
+	rate := all.Conversions / max(all.Weight, 1)
+	predictions := make([]float64, js.Len())
+	var key []byte
+	for i, j := range js.All() {
+		key = key[:0]
+		for _, t := range j.Touches[max(0, len(j.Touches)-m.Order):] {
+			key = appendChannel(key, t.Channel)
+		}
+		if state, known := m.chain.states[string(key)]; known {
+			predictions[i] = (m.chain.wins[state] + priorJourneys*rate) / (m.chain.ends[state] + priorJourneys)
+		} else {
+			predictions[i] = rate
+		}
+	}
+	return predictions
+}
+
+// Score gives each channel of a journey its removal effect, divided among its touches.
+func (m *Markov) Score(js *Journeys) []float64 {
+	scores, counts := make([]float64, 0, js.Totals().Touches), make([]float64, len(js.Channels))
+	effects := append(slices.Clone(m.Effects), make([]float64, len(js.Channels))...)
+	for _, j := range js.All() {
+		for _, t := range j.Touches {
+			counts[t.Channel]++
+		}
+		for _, t := range j.Touches {
+			scores = append(scores, effects[t.Channel]/counts[t.Channel])
+		}
+		for _, t := range j.Touches {
+			counts[t.Channel] = 0
+		}
+	}
+	return scores
+}
+
+func (m *Markov) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
+	if js != m.fittedTo {
+		return nil
+	}
+	conversions, value := floats.Sum(m.chain.wins[1:]), floats.Sum(m.chain.worth[1:])
+	shares, valueShares := proportions(m.Effects), proportions(m.ValueEffects)
+	for i := range shares {
+		c := &r.Channels[i]
+		c.Conversions, c.Value, c.RemovalEffect, c.variance = shares[i]*conversions, valueShares[i]*value, &m.Effects[i], 0
+	}
+	const affordable = 1e9 // about a second for each solve
+	if m.work > affordable {
+		r.Intervals = NoIntervals
+		return nil
+	}
+	r.Intervals = ModelIntervals
+	flows, wins := m.chain.jiggle(js, rng)
+	for b := range replicates {
+		effects, _, err := m.chain.removalEffects(ctx, flows[b], wins[b:b+1], 1e-6)
+		if err != nil {
+			return err
+		}
+		for i, share := range proportions(effects[0]) {
+			shift := (share - shares[i]) / jiggleSize * conversions / r.Conversions
+			r.Channels[i].variance += shift * shift / replicates * fewReplicates
+		}
+	}
+	return nil
+}
+
+func proportions(amounts []float64) []float64 {
+	shares := make([]float64, len(amounts))
+	if sum := floats.Sum(amounts); sum > 0 {
+		for i, amount := range amounts {
+			shares[i] = amount / sum
+		}
+	}
+	return shares
+}
+
+// MarshalBinary implements Model. It keeps the effects, and not the chain.
+func (m *Markov) MarshalBinary() ([]byte, error) { return json.Marshal(m) }
+
+// LoadMarkov reverses MarshalBinary.
+func LoadMarkov(schema *Schema, data []byte) (*Markov, error) {
+	var m Markov
+	if json.Unmarshal(data, &m) != nil || len(m.Effects) != len(schema.Channels) || !plausible(m.Effects...) {
+		return nil, errDamaged
+	}
+	return &m, nil
+}

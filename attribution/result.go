@@ -1,0 +1,159 @@
+package attribution
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// NoTouch is the channel under which a Result lists the conversions that had no touch.
+const NoTouch = "(no touch)"
+
+// A Result is each channel's part of the conversions and their value. The channels add up to the totals.
+type Result struct {
+	Conversions float64         `json:"conversions"`
+	Value       float64         `json:"value"`
+	Channels    []ChannelCredit `json:"channels"` // the largest share first
+	Intervals   IntervalKind    `json:"intervals"`
+	// Incremental is set by the models that have a baseline.
+	Incremental *Incremental `json:"incremental,omitempty"`
+	// Doubts are the ways in which other answers fit the journeys just as well. Only the additive model looks for them.
+	Doubts []Doubt `json:"doubts,omitempty"`
+	// Credits is Credits(model, js.Converted()).
+	Credits []float64 `json:"-"`
+}
+
+// An IntervalKind says what doubt the intervals of a Result cover.
+type IntervalKind string
+
+// The kinds of interval.
+const (
+	ModelIntervals    IntervalKind = "model"    // that of the fitted model, and of which journeys came
+	SamplingIntervals IntervalKind = "sampling" // only of which journeys came; the model is taken as given
+	NoIntervals       IntervalKind = "none"
+)
+
+// A Share is a part of all conversions, with its 95% interval.
+type Share struct {
+	Share float64 `json:"share"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+	// Range is set if the Result has doubts. The share and its interval then rest on the doubts'
+	// conventions, and this is how low and high the share may be without them.
+	Range *[2]float64 `json:"range,omitempty"`
+}
+
+// A ChannelCredit is one channel's part.
+type ChannelCredit struct {
+	Channel     string  `json:"channel"`
+	Conversions float64 `json:"conversions"`
+	Value       float64 `json:"value"`
+	Share
+	// The part of the credit that would not have happened without any ads, if the model has a baseline.
+	IncrementalConversions *float64 `json:"incremental_conversions,omitempty"`
+	IncrementalValue       *float64 `json:"incremental_value,omitempty"`
+	// RemovalEffect is the part of all conversions that a Markov chain loses without the channel.
+	RemovalEffect *float64 `json:"removal_effect,omitempty"`
+
+	variance float64 // of the share
+}
+
+// Incremental is what would not have happened without any ads.
+type Incremental struct {
+	Conversions float64 `json:"conversions"`
+	Value       float64 `json:"value"`
+	Share
+}
+
+// A Doubt is something that the journeys cannot show, and the convention that settles it.
+type Doubt struct {
+	Cause      string `json:"cause"`
+	Convention string `json:"convention"` // its name
+	Meaning    string `json:"meaning"`
+}
+
+// A refiner is a model that can say more of a Result, whose channels are still in the schema's order.
+type refiner interface {
+	refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error
+}
+
+// Attribute adds up a model's credits by channel. The seed drives the draws behind the intervals.
+func Attribute(ctx context.Context, m Model, js *Journeys, seed uint64) (*Result, error) {
+	converted := js.Converted()
+	totals := converted.Totals()
+	if totals.Conversions == 0 {
+		return nil, errors.New("there is no conversion to give credit for")
+	}
+	r := &Result{Conversions: totals.Conversions, Value: totals.Value, Intervals: SamplingIntervals, Credits: Credits(m, converted)}
+	r.addUp(converted)
+	if m, ok := m.(refiner); ok {
+		if err := m.refine(ctx, r, js, rand.New(rand.NewPCG(seed, 0xd4a35))); err != nil {
+			return nil, err
+		}
+	}
+	for i := range r.Channels {
+		c := &r.Channels[i]
+		if c.settle(c.Conversions, r.Conversions, c.variance); r.Intervals == NoIntervals {
+			c.Low, c.High = 0, 1
+		}
+	}
+	if bare := len(r.Channels) - 1; r.Channels[bare].Conversions == 0 {
+		r.Channels = r.Channels[:bare]
+	}
+	slices.SortStableFunc(r.Channels, func(a, b ChannelCredit) int { return cmp.Compare(b.Conversions, a.Conversions) })
+	return r, ctx.Err()
+}
+
+// addUp fills in each channel's sums, and the variance of its share over samples of journeys. NoTouch comes last.
+func (r *Result) addUp(converted *Journeys) {
+	r.Channels = make([]ChannelCredit, len(converted.Channels)+1)
+	for i, name := range append(slices.Clone(converted.Channels), NoTouch) {
+		r.Channels[i].Channel = name
+	}
+	parts, rest := make([]float64, len(r.Channels)), r.Credits
+	give := func(c *ChannelCredit, j *Journey, part float64) {
+		c.Conversions, c.Value, c.variance = c.Conversions+part*j.Conversions, c.Value+part*j.Value, c.variance+part*part*j.Conversions
+	}
+	for _, j := range converted.All() {
+		if len(j.Touches) == 0 {
+			give(&r.Channels[len(r.Channels)-1], j, 1)
+		}
+		for i, t := range j.Touches {
+			parts[t.Channel] += rest[i]
+		}
+		for _, t := range j.Touches {
+			give(&r.Channels[t.Channel], j, parts[t.Channel])
+			parts[t.Channel] = 0
+		}
+		rest = rest[len(j.Touches):]
+	}
+	for i := range r.Channels {
+		c := &r.Channels[i]
+		c.variance = max(0, c.variance-c.Conversions*c.Conversions/r.Conversions) / r.Conversions / r.Conversions
+	}
+}
+
+const z95 = 1.959964
+
+// settle sets the share and its interval, and widens any range by as much. The interval is Wilson's
+// with the share's own variance, so that a handful of conversions never gives a narrow one.
+func (s *Share) settle(part, whole, variance float64) {
+	s.Share = min(part/whole, 1)
+	pull := z95 * z95 / whole
+	middle, reach := (s.Share+pull/2)/(1+pull), math.Sqrt(z95*z95*variance+pull*pull/4)/(1+pull)
+	s.Low, s.High = max(0, min(s.Share, middle-reach)), min(1, max(s.Share, middle+reach))
+	if s.Range != nil {
+		s.Range = &[2]float64{max(0, min(s.Range[0], s.Share)-(s.Share-s.Low)), min(1, max(s.Range[1], s.Share)+(s.High-s.Share))}
+	}
+}
+
+// admit widens the range to hold a share.
+func (s *Share) admit(share float64) {
+	if s.Range == nil {
+		s.Range = &[2]float64{share, share}
+	}
+	s.Range[0], s.Range[1] = min(s.Range[0], share), max(s.Range[1], share)
+}
