@@ -1,0 +1,92 @@
+package attribution
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+)
+
+// An additiveSums holds a model's credit by channel, and the part of it that ads caused.
+type additiveSums struct {
+	conversions, caused, causedValue []float64
+}
+
+// shares returns each channel's part of all conversions, and then the part that ads caused.
+func (s additiveSums) shares(all float64) []float64 {
+	shares := make([]float64, len(s.conversions)+1)
+	for i := range s.conversions {
+		shares[i] = s.conversions[i] / all
+		shares[len(s.conversions)] += s.caused[i] / all
+	}
+	return shares
+}
+
+// A rewrite moves part of a journey's log odds between its touches and its baseline, by changing the effects.
+type rewrite func(touches []Touch, effects []float64)
+
+// sums adds up the credit of converted journeys, of which d is the design.
+func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []float64, change rewrite) additiveSums {
+	channels := len(converted.Channels)
+	s := additiveSums{make([]float64, channels), make([]float64, channels), make([]float64, channels)}
+	var own []float64
+	for i, j := range converted.All() {
+		touches, features := d.row(i)
+		own = own[:0]
+		for _, kind := range touches {
+			own = append(own, effects[kind])
+		}
+		change(j.Touches, own)
+		total := 0.0
+		for k := range own {
+			own[k] = max(own[k], 1e-300) // a journey with no effect at all is divided evenly
+			total += own[k]
+		}
+		// 1 − P(without ads)/P(with them)
+		z := logOdds(parameters, effects, touches, features)
+		caused := max(0, 1-(1+math.Exp(min(-z, 600)))/(1+math.Exp(min(total-z, 700))))
+		for k, t := range j.Touches {
+			part := own[k] / total
+			s.conversions[t.Channel] += part * j.Conversions
+			s.caused[t.Channel] += part * j.Conversions * caused
+			s.causedValue[t.Channel] += part * j.Value * caused
+		}
+	}
+	return s
+}
+
+func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
+	converted := js.Converted()
+	d := newDesign(converted)
+	effects := m.effects(nil, m.Parameters, d.kinds)
+	sums := m.sums(converted, d, m.Parameters, effects, m.Anchor.rewrite)
+	r.Incremental = &Incremental{}
+	for i := range sums.caused {
+		r.Channels[i].IncrementalConversions, r.Channels[i].IncrementalValue = &sums.caused[i], &sums.causedValue[i]
+		r.Incremental.Conversions += sums.caused[i]
+		r.Incremental.Value += sums.causedValue[i]
+	}
+	variance := 0.0
+	if m.posterior != nil {
+		const step = 0.01
+		var drawn []float64
+		variances := m.posterior.variances(m.Parameters, step, rng, func(parameters []float64) []float64 {
+			anchor := m.Anchor
+			if drawn = m.effects(drawn, parameters, d.kinds); anchor != nil {
+				anchor = newAnchor(d, drawn, len(anchor.Weakest))
+			}
+			return m.sums(converted, d, parameters, drawn, anchor.rewrite).shares(r.Conversions)
+		})
+		for i := range js.Channels {
+			r.Channels[i].variance += variances[i]
+		}
+		r.Intervals, variance = ModelIntervals, variances[len(js.Channels)]
+		learnable, _ := js.Learnable()
+		m.doubt(r, learnable, d, effects, func(change rewrite) []float64 {
+			return m.sums(converted, d, m.Parameters, effects, change).shares(r.Conversions)
+		})
+	} else if m.Anchor != nil {
+		r.Doubts = append(r.Doubts, anchoredDoubt(len(m.Anchor.Weakest)))
+	}
+	r.Incremental.settle(r.Incremental.Conversions, r.Conversions, variance)
+	return ctx.Err()
+}
