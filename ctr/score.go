@@ -45,7 +45,7 @@ func LogLoss(probabilities, labels, weights []float64) (float64, error) {
 		if r.score < 0 || r.score > 1 {
 			return 0, fmt.Errorf("ctr: row %d: probability is %v; it must be from 0 to 1", i, r.score)
 		}
-		loss -= r.positive*math.Log(max(r.score, 1e-15)) + r.negative*math.Log(max(1-r.score, 1e-15))
+		loss += r.positive*surprise(r.score) + r.negative*surprise(1-r.score)
 		total += r.positive + r.negative
 	}
 	if total == 0 {
@@ -53,6 +53,9 @@ func LogLoss(probabilities, labels, weights []float64) (float64, error) {
 	}
 	return loss / total, nil
 }
+
+// surprise is the log loss of an outcome that was given this probability.
+func surprise(probability float64) float64 { return -math.Log(max(probability, 1e-15)) }
 
 type scored struct{ score, positive, negative float64 }
 

@@ -77,11 +77,12 @@ type wish struct {
 type wishlist struct {
 	wishes     []wish
 	headerless []string
+	recognise  func(separator byte, cells []string) []string
 }
 
 func newWishlist(o Options) (wishlist, error) {
 	var ours []string
-	list := wishlist{headerless: o.Headerless}
+	list := wishlist{headerless: o.Headerless, recognise: o.Recognise}
 	for _, c := range o.Columns {
 		ours = append(ours, c.Name)
 		list.wishes = append(list.wishes, wish{name: c.Name, spellings: append([]string{c.Name}, c.Aliases...), required: c.Required})

@@ -78,6 +78,9 @@ func findLayout(text *window, wanted wishlist) (layout, error) {
 	for _, separator := range []byte(candidates) {
 		readings = append(readings, read(text, separator))
 	}
+	if found, ok := layoutByFormat(readings, wanted); ok {
+		return found, nil
+	}
 	if found, ok := layoutByNames(readings, wanted); ok {
 		return found, nil
 	}
@@ -113,6 +116,20 @@ func wholeLines(text *window, newline byte) []byte {
 		return text.rest()
 	}
 	return text.rest()[:bytes.LastIndexByte(text.rest(), newline)+1]
+}
+
+// layoutByFormat lets the caller name the columns of a format that it knows.
+func layoutByFormat(readings []reading, wanted wishlist) (layout, bool) {
+	for _, r := range readings {
+		if wanted.recognise == nil || len(r.records) == 0 {
+			continue
+		}
+		row := r.records[0]
+		if names := wanted.recognise(r.separator, row.cells); names != nil {
+			return layout{dialect: r.dialect, header: newHeader(row.start.line, names), headerless: true, body: row.start, padded: row.width()}, true
+		}
+	}
+	return layout{}, false
 }
 
 // layoutByNames takes for the header the row that names the most wanted columns, and all required ones.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"errors"
 	"hash/maphash"
 	"math"
 	"strconv"
@@ -45,6 +46,9 @@ func (f Field) Bytes() []byte {
 	}
 	return r.source.cell(f.c.index)
 }
+
+// Title returns the column's name as the file spells it.
+func (f Field) Title() string { return f.c.title }
 
 // Empty reports whether the cell is blank, null or absent.
 func (f Field) Empty() bool {
@@ -136,6 +140,12 @@ func (f Field) Bool() bool {
 func (f Field) Time() time.Time {
 	t, _ := f.localTime()
 	return t.UTC()
+}
+
+// IsTime reports whether the cell is meant as a time, though Time may still find it unclear. It records no error.
+func (f Field) IsTime() bool {
+	_, err := f.c.parseTime(view(f.Bytes()))
+	return !errors.Is(err, errNotTime)
 }
 
 // Date returns the cell's day as YYYY-MM-DD, in the cell's own offset if it has one.

@@ -31,6 +31,9 @@ type Options struct {
 	Rename map[string]string
 	// Headerless is the column order of a CSV file without a header. If nil, a header is required.
 	Headerless []string
+	// Recognise, if set, is shown a CSV file's first row. It returns the columns' names if that row is data
+	// of a known format without a header, and otherwise nil.
+	Recognise func(separator byte, cells []string) []string
 	// DateOrder is "dmy" or "mdy". If empty, 03/04/2026 is read only where its column shows the order.
 	DateOrder string
 	// Stdin is read when the path is "-". The default is os.Stdin.

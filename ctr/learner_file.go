@@ -1,0 +1,125 @@
+package ctr
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+	"unsafe"
+)
+
+// A learner's bytes are, in little-endian order: a storedLearner, its bins, then each of its arrays. An array
+// is cut into blocks of 64 numbers, and each block is a bit mask of those that are not 0, followed by them.
+type storedLearner struct {
+	Version, Bits, Fields, Batched, Bins uint32
+	Seed                                 uint64
+	Rate                                 float64
+	Seen                                 totals
+}
+
+const learnerVersion = 1
+
+var errDamaged = errors.New("ctr: the learner's bytes do not fit its format")
+
+// arrays returns all that is learned: numbers of either sign, and sums of squares.
+func (l *Learner) arrays() (signed, squares [][]float32) {
+	signed, squares = [][]float32{l.Weights}, [][]float32{l.squares}
+	if p := l.pairs; p != nil {
+		signed = append(signed, unsafe.Slice(&p.vectors[0][0], len(p.vectors)*factors), p.strengths, p.batch, p.scaledBatch)
+		squares = append(squares, p.vectorSquares, p.strengthSquares)
+	}
+	return signed, squares
+}
+
+// MarshalBinary returns the learner's whole state. Weights that were never stepped take one bit.
+func (l *Learner) MarshalBinary() ([]byte, error) {
+	head := storedLearner{Version: learnerVersion, Bits: uint32(l.options.Bits), Fields: uint32(l.options.Fields), Seed: l.options.Seed, Rate: l.options.Rate, Seen: l.seen}
+	if l.pairs != nil {
+		head.Batched = uint32(l.pairs.batched)
+	}
+	signed, squares := l.arrays()
+	bins := l.curve.stored()
+	head.Bins = uint32(len(bins))
+	arrays, size := slices.Concat(signed, squares), binary.Size(head)+binary.Size(bins)
+	for _, array := range arrays {
+		size += len(array)/8 + 8
+		for _, x := range array {
+			size += 4 * int(min(math.Float32bits(x), 1))
+		}
+	}
+	data, err := binary.Append(make([]byte, 0, size), binary.LittleEndian, head)
+	if err == nil {
+		data, err = binary.Append(data, binary.LittleEndian, bins)
+	}
+	for _, array := range arrays {
+		for block := range slices.Chunk(array, 64) {
+			at, mask := len(data), uint64(0)
+			data = binary.LittleEndian.AppendUint64(data, 0)
+			for i, x := range block {
+				if word := math.Float32bits(x); word != 0 {
+					data, mask = binary.LittleEndian.AppendUint32(data, word), mask|1<<i
+				}
+			}
+			binary.LittleEndian.PutUint64(data[at:], mask)
+		}
+	}
+	return data, err
+}
+
+// UnmarshalBinary reverses MarshalBinary. After an error the learner is unchanged.
+func (l *Learner) UnmarshalBinary(data []byte) error {
+	var head storedLearner
+	n, err := binary.Decode(data, binary.LittleEndian, &head)
+	if seen := head.Seen; err != nil || head.Version != learnerVersion || head.Batched >= batchRows || head.Bits > MaxBits || len(data) < 1<<head.Bits/4 ||
+		seen != (totals{}) && !(seen.Rows >= 1 && seen.Weight/seen.Rows/2 > 0 && seen.Positives >= 0 && finite(seen.Rows+seen.Weight+seen.Positives)) {
+		return errDamaged
+	}
+	loaded, err := NewLearner(LearnerOptions{Bits: int(head.Bits), Rate: head.Rate, Fields: int(head.Fields), Seed: head.Seed})
+	if err != nil {
+		return errDamaged
+	}
+	if loaded.seen = head.Seen; head.Seen.Rows > 0 {
+		loaded.setBias()
+	}
+	if loaded.pairs != nil {
+		loaded.pairs.batched = int(head.Batched)
+	}
+	bins := make([]storedBin, min(head.Bins, 1<<16))
+	size, err := binary.Decode(data[n:], binary.LittleEndian, bins)
+	if err != nil || !loaded.curve.addStored(bins) {
+		return errDamaged
+	}
+	const largest = 1e9 // no product of three such numbers, nor any sum of those, overflows
+	signed, squares := loaded.arrays()
+	data, ok := readArrays(data[n+size:], signed, -largest, largest)
+	if ok {
+		data, ok = readArrays(data, squares, 0, math.MaxFloat32)
+	}
+	if !ok || len(data) > 0 || !finite(loaded.Bias) {
+		return errDamaged
+	}
+	*l = *loaded
+	return nil
+}
+
+func readArrays(data []byte, arrays [][]float32, low, high float32) (rest []byte, ok bool) {
+	for _, array := range arrays {
+		for block := range slices.Chunk(array, 64) {
+			if len(data) < 8 {
+				return nil, false
+			}
+			mask := binary.LittleEndian.Uint64(data)
+			for data = data[8:]; mask != 0; mask, data = mask&(mask-1), data[4:] {
+				i := bits.TrailingZeros64(mask)
+				if i >= len(block) || len(data) < 4 {
+					return nil, false
+				}
+				if block[i] = math.Float32frombits(binary.LittleEndian.Uint32(data)); !(block[i] >= low && block[i] <= high) {
+					return nil, false
+				}
+			}
+		}
+	}
+	return data, true
+}
