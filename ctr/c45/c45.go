@@ -101,7 +101,8 @@ func ParsePruning(name string) (Pruning, error) {
 // Options say how to grow a tree.
 type Options struct {
 	Prune Pruning
-	// MinRows is the weight that at least two branches of a test must have. 0 means 2, or 50 under Smooth.
+	// MinRows is the weight that at least two branches of a test must have. 0 means 2 or,
+	// under Smooth, the larger of 50 and one in 50,000 rows.
 	MinRows float64
 	// Classes are the first classes of the tree, in order. Other labels follow, sorted.
 	// The order matters only to a tie, which the earlier class wins.

@@ -29,8 +29,9 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 	if err := r.end(); err != nil {
 		return fmt.Errorf("the tree is damaged: %w", err)
 	}
-	*t = *read
-	t.finish()
+	if *t = *read; t.prune != Smooth {
+		t.finish()
+	}
 	return nil
 }
 
@@ -75,6 +76,11 @@ func (t *Tree) appendTo(b []byte) []byte {
 		b = appendInt(b, n.branch)
 		for _, count := range n.counts {
 			b = appendFloat(b, count)
+		}
+		if t.prune == Smooth && !plan {
+			for _, p := range n.probabilities {
+				b = binary.LittleEndian.AppendUint32(b, math.Float32bits(float32(p)))
+			}
 		}
 		if b = appendInt(b, len(n.children)); !n.isLeaf() {
 			b = appendInt(appendInt(b, n.attribute), n.cut)
@@ -146,6 +152,21 @@ func (r *reader) float() float64 {
 	return x
 }
 
+func (r *reader) probabilities(classes int) []float64 {
+	if len(r.data) < 4*classes {
+		r.fail("it is cut short")
+		return nil
+	}
+	p := make([]float64, classes)
+	for i := range p {
+		p[i], r.data = float64(math.Float32frombits(binary.LittleEndian.Uint32(r.data))), r.data[4:]
+	}
+	if !(slices.Min(p) >= 0 && slices.Max(p) <= 1 && math.Abs(sum(p)-1) < tolerance) {
+		r.fail("probabilities do not add up to 1")
+	}
+	return p
+}
+
 func (r *reader) text() (text []byte) {
 	size := r.length()
 	text, r.data = r.data[:size], r.data[size:]
@@ -200,6 +221,9 @@ func (r *reader) node(t *Tree, plan bool, depth int) *node {
 		}
 	}
 	n.weight = sum(n.counts)
+	if t.prune == Smooth && !plan {
+		n.probabilities = r.probabilities(len(n.counts))
+	}
 	children := r.length()
 	if children == 0 {
 		if plan {

@@ -36,7 +36,7 @@ func newDriver(attributes []Attribute, s *survey, o Options) (*driver, error) {
 		return nil, err
 	}
 	if o.Prune == Smooth {
-		o.MinRows = cmp.Or(o.MinRows, 50)
+		o.MinRows = cmp.Or(o.MinRows, float64(max(50, s.total/50_000)))
 	}
 	o.MinRows = cmp.Or(o.MinRows, 2)
 	c, err := newSchema(attributes, s, o)
@@ -56,8 +56,12 @@ func newDriver(attributes []Attribute, s *survey, o Options) (*driver, error) {
 	root := newNode(0, make([]float64, c.classes.len()))
 	root.open = &growth{columns: columns}
 	d := &driver{tree: &Tree{schema: c, prune: o.Prune, root: root}, options: o}
+	rules := splitter{tree: d.tree, unit: c.unit(), minRows: o.MinRows, tie: tolerance, crowded: crowded}
+	if o.Prune == Smooth {
+		rules.rare, rules.tie = s.rare(), 0 // on rare outcomes whole gains are below the tolerance
+	}
 	for range cmp.Or(max(o.Threads, 0), runtime.GOMAXPROCS(0)) {
-		d.workers = append(d.workers, worker{newTally(c), splitter{tree: d.tree, unit: c.unit(), minRows: o.MinRows, crowded: crowded}, router{tree: d.tree}})
+		d.workers = append(d.workers, worker{newTally(c), rules, router{tree: d.tree}})
 	}
 	return d, nil
 }

@@ -79,8 +79,6 @@ func (r *router) aim(n *node, m *matrix, s subset, spread int32) []int {
 	for i, c := range n.children {
 		r.childOf[c.branch] = int32(i + 1)
 	}
-	// A value without a branch is one of the others or, failing those, weighs nothing and may go anywhere.
-	others := max(r.childOf[otherCode], 1)
 	if r.tree.prune != Smooth {
 		r.childOf[missingCode] = spread + 1
 	}
@@ -90,12 +88,9 @@ func (r *router) aim(n *node, m *matrix, s subset, spread int32) []int {
 		targets[i] = int32(f.read(m.data, int(row)*m.stride))
 	}
 	for i, code := range targets {
-		child := r.childOf[side(uint32(code), lastLow)]
-		if child == 0 {
-			child = others
-		}
-		targets[i] = child - 1
-		sizes[child-1]++
+		// A row without a branch weighs nothing, and may go anywhere.
+		targets[i] = max(r.childOf[side(uint32(code), lastLow)], 1) - 1
+		sizes[targets[i]]++
 	}
 	for _, c := range n.children {
 		r.childOf[c.branch] = 0

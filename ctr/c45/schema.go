@@ -134,6 +134,16 @@ func (s *survey) seen(column int, rows float64) (codes []uint32) {
 	return codes
 }
 
+// rare returns the rows below which a value tells little: about half a row of all but the commonest class.
+func (s *survey) rare() float64 {
+	rows := slices.Sorted(slices.Values(s.rows[len(s.rows)-1])) // so that the sum has one order
+	shares := make([]float64, len(rows))
+	for i := range rows {
+		shares[i] = float64(rows[i]) / float64(s.total)
+	}
+	return 1 / impurity(shares)
+}
+
 // nominal returns the values that may have a branch of their own, in the branches' order.
 func (s *survey) nominal(column int, o Options) []uint32 {
 	if o.Prune == Classic {
@@ -141,7 +151,7 @@ func (s *survey) nominal(column int, o Options) []uint32 {
 	}
 	least := 1.0
 	if o.Prune == Smooth {
-		least = max(least, o.MinRows)
+		least = s.rare()
 	}
 	codes, rows, values := s.seen(column, least), s.rows[column], &s.columns[column]
 	slices.SortFunc(codes, func(a, b uint32) int {

@@ -11,6 +11,8 @@ type splitter struct {
 	tree    *Tree
 	unit    float64
 	minRows float64
+	tie     float64 // how close two gains for each row are taken as equal
+	rare    float64 // under Smooth, branches with fewer rows are judged as one
 	// crowded marks the attributes with so many values that their gain is left out of the average.
 	crowded []bool
 
@@ -87,24 +89,33 @@ func (s *splitter) split(n *node, t *tally, candidates []int) (left []int) {
 	return slices.DeleteFunc(left, func(a int) bool { return a == best.attribute && best.cut == 0 })
 }
 
-// choose returns the test of highest gain ratio among those of at least average gain.
+// choose returns the test of highest gain ratio among those with enough gain.
 func (s *splitter) choose() (best test, found bool) {
-	var total, averaged, bestRatio float64
+	least, bestRatio := s.leastGain(), 0.0
 	for _, o := range s.offers {
-		if !s.crowded[o.attribute] && (s.tree.prune != Smooth || o.gain > 0) {
-			total, averaged = total+o.gain, averaged+1
-		}
-	}
-	slack := 1e-3
-	if s.tree.prune == Smooth { // on rare outcomes whole gains are that small
-		slack = total / averaged * 1e-3
-	}
-	for _, o := range s.offers {
-		if averaged > 0 && o.gain >= total/averaged-slack && o.ratio-bestRatio > tolerance {
+		if o.gain >= least && o.ratio-bestRatio > s.tie {
 			best, bestRatio, found = o.test, o.ratio, true
 		}
 	}
 	return best, found
+}
+
+// leastGain is C4.5's guard against lopsided tests, whose ratio is high because they divide little:
+// the average gain. Among the many useless columns of a log that is too low, so Smooth asks for most of the best.
+func (s *splitter) leastGain() float64 {
+	var total, averaged, most float64
+	for _, o := range s.offers {
+		if !s.crowded[o.attribute] {
+			total, averaged, most = total+o.gain, averaged+1, max(most, o.gain)
+		}
+	}
+	switch {
+	case s.tree.prune == Smooth:
+		return 0.85 * most
+	case averaged == 0:
+		return math.Inf(1)
+	}
+	return total/averaged - 1e-3
 }
 
 // setAside fills s.known and s.gap, and returns the codes that make branches. Only under Smooth is
@@ -130,11 +141,6 @@ func addTo(totals, counts []int64) {
 	}
 }
 
-// isOther reports whether a nominal value with these counts shares the branch of the rare ones.
-func (s *splitter) isOther(code uint32, rows float64) bool {
-	return s.tree.prune == Smooth && (code == otherCode || !atLeast(rows, s.minRows))
-}
-
 func (s *splitter) nominal(attribute int, h *histogram) (o offer, valid bool) {
 	var after, sizes float64
 	var branches, large int
@@ -147,7 +153,7 @@ func (s *splitter) nominal(attribute int, h *histogram) (o offer, valid bool) {
 	codes, others := s.setAside(h, s.tree.prune == Smooth), s.low
 	for _, code := range codes {
 		counts := h.of(code)
-		if rows := s.rows(sum(counts)); s.isOther(code, rows) {
+		if rows := s.rows(sum(counts)); rows < s.rare {
 			addTo(others, counts)
 		} else {
 			add(counts, rows)
@@ -165,7 +171,8 @@ func (s *splitter) chance(branches int) float64 {
 	if s.tree.prune != Smooth {
 		return 0
 	}
-	return float64((branches-1)*(len(s.known)-1)) / (2 * math.Ln2)
+	const choice = 4 // bits, for having picked the best of several tests
+	return float64((branches-1)*(len(s.known)-1))/(2*math.Ln2) + choice
 }
 
 // offer scores a test by the bits that it saves, and the sum of xLog over the weights of its branches.
@@ -202,7 +209,7 @@ func (s *splitter) numeric(attribute int, h *histogram) (o offer, valid bool) {
 		}
 		if s.tree.edge(attribute, codes[i])+apart < s.tree.edge(attribute, codes[i+1]) && atLeast(s.rows(low), least) && atLeast(s.rows(known-low), least) {
 			cuts++
-			if here := before - s.bits(s.low) - s.bits(high); (here-saved)/weight > tolerance {
+			if here := before - s.bits(s.low) - s.bits(high); (here-saved)/weight > s.tie {
 				saved, sizes, bestAt = here, xLog(s.rows(low))+xLog(s.rows(known-low)), i
 			}
 		}
@@ -225,7 +232,7 @@ func (s *splitter) numeric(attribute int, h *histogram) (o offer, valid bool) {
 		saved, branches = saved+s.bits(high)-before-s.bits(s.gap), branches+1
 	}
 	o = s.offer(t, saved-s.chance(branches), sizes)
-	return o, t.cut != 0 && o.gain >= tolerance
+	return o, t.cut != 0 && o.gain > s.tie
 }
 
 // threshold returns the largest value of all training rows that is not above the middle of two.
@@ -238,29 +245,31 @@ func (s *splitter) threshold(attribute int, below, above uint32) uint32 {
 
 // branch gives n a test and its children, from the sorted counts of the test's attribute.
 func (s *splitter) branch(n *node, t test, h *histogram) {
-	n.test, n.children = t, nil
+	n.test = t
 	lastLow := s.tree.lastLow(t)
 	codes := s.setAside(h, s.tree.prune == Smooth)
-	var others, last *node
+	// A node may have thousands of children, so they share their allocations.
+	size := len(codes)
+	if t.cut != 0 {
+		size = 3
+	}
+	nodes, counts := make([]node, size), make([]float64, size*h.classes)
+	n.children = make([]*node, 0, size)
 	for _, code := range codes {
-		counts := h.of(code)
-		branch, target := side(code, lastLow), &last
-		if sum(counts) == 0 {
-			continue
-		} else if t.cut == 0 && s.isOther(code, s.rows(sum(counts))) {
-			branch, target = otherCode, &others
+		if at, branch := len(n.children), side(code, lastLow); at == 0 || nodes[at-1].branch != branch {
+			if sum(h.of(code)) == 0 {
+				continue
+			}
+			nodes[at] = node{branch: branch, counts: counts[at*h.classes:][:h.classes:h.classes]}
+			n.children = append(n.children, &nodes[at])
 		}
-		if *target == nil || (*target).branch != branch {
-			*target = newNode(branch, make([]float64, h.classes))
-			n.children = append(n.children, *target)
-		}
-		for class, count := range counts {
-			(*target).counts[class] += s.rows(count)
+		for class, count := range h.of(code) {
+			nodes[len(n.children)-1].counts[class] += s.rows(count)
 		}
 	}
-	slices.SortFunc(n.children, func(a, b *node) int { return int(a.branch) - int(b.branch) })
+	known := s.rows(sum(s.known))
 	for _, c := range n.children {
-		share := sum(c.counts) / s.rows(sum(s.known))
+		share := sum(c.counts) / known
 		for class, count := range s.gap {
 			c.counts[class] += share * s.rows(count)
 		}

@@ -80,25 +80,6 @@ func (t *Tree) isLow(x, threshold float64) bool {
 	return x <= threshold || t.prune != Smooth && x-threshold < tolerance
 }
 
-// finish gives every node its probabilities.
-func (t *Tree) finish() {
-	prior := slices.Repeat([]float64{1 / float64(t.classes.len())}, t.classes.len())
-	t.estimate(t.root, prior, 1)
-}
-
-func (t *Tree) estimate(n *node, prior []float64, strength float64) {
-	if t.prune != Smooth && n.weight >= tolerance {
-		strength = 0
-	}
-	n.probabilities = make([]float64, len(prior))
-	for class, p := range prior {
-		n.probabilities[class] = (n.counts[class] + strength*p) / (n.weight + strength)
-	}
-	for _, c := range n.children {
-		t.estimate(c, n.probabilities, 50)
-	}
-}
-
 // Attributes returns the attributes, in the order of a Row's cells.
 func (t *Tree) Attributes() []Attribute { return slices.Clone(t.attributes) }
 
@@ -141,9 +122,6 @@ func (t *Tree) descend(n *node, row *Row, share float64, dst []float64) error {
 			return nil
 		}
 		next := n.child(branch)
-		if next == nil {
-			next = n.child(otherCode)
-		}
 		if next == nil {
 			break
 		}
