@@ -83,17 +83,21 @@ type refiner interface {
 // Attribute adds up a model's credits by channel. The seed drives the draws behind the intervals.
 func Attribute(ctx context.Context, m Model, js *Journeys, seed uint64) (*Result, error) {
 	converted := js.Converted()
-	totals := converted.Totals()
-	if totals.Conversions == 0 {
+	if converted.Len() == 0 {
 		return nil, errors.New("there is no conversion to give credit for")
 	}
-	r := &Result{Conversions: totals.Conversions, Value: totals.Value, Intervals: SamplingIntervals, Credits: Credits(m, converted)}
-	r.addUp(converted)
+	r := addUp(Credits(m, converted), converted)
 	if m, ok := m.(refiner); ok {
 		if err := m.refine(ctx, r, js, rand.New(rand.NewPCG(seed, 0xd4a35))); err != nil {
 			return nil, err
 		}
 	}
+	r.finish()
+	return r, ctx.Err()
+}
+
+// finish sets the shares and puts the channels in order.
+func (r *Result) finish() {
 	for i := range r.Channels {
 		c := &r.Channels[i]
 		if c.settle(c.Conversions, r.Conversions, c.variance); r.Intervals == NoIntervals {
@@ -104,11 +108,20 @@ func Attribute(ctx context.Context, m Model, js *Journeys, seed uint64) (*Result
 		r.Channels = r.Channels[:bare]
 	}
 	slices.SortStableFunc(r.Channels, func(a, b ChannelCredit) int { return cmp.Compare(b.Conversions, a.Conversions) })
-	return r, ctx.Err()
 }
 
-// addUp fills in each channel's sums, and the variance of its share over samples of journeys. NoTouch comes last.
-func (r *Result) addUp(converted *Journeys) {
+// Channel returns the credit of the channel of that name, which is empty if there is none.
+func (r *Result) Channel(name string) ChannelCredit {
+	if i := slices.IndexFunc(r.Channels, func(c ChannelCredit) bool { return c.Channel == name }); i >= 0 {
+		return r.Channels[i]
+	}
+	return ChannelCredit{Channel: name}
+}
+
+// addUp returns each channel's sums, and the variance of its share over samples of journeys. NoTouch comes last.
+func addUp(credits []float64, converted *Journeys) *Result {
+	totals := converted.Totals()
+	r := &Result{Conversions: totals.Conversions, Value: totals.Value, Intervals: SamplingIntervals, Credits: credits}
 	r.Channels = make([]ChannelCredit, len(converted.Channels)+1)
 	for i, name := range append(slices.Clone(converted.Channels), NoTouch) {
 		r.Channels[i].Channel = name
@@ -134,6 +147,7 @@ func (r *Result) addUp(converted *Journeys) {
 		c := &r.Channels[i]
 		c.variance = max(0, c.variance-c.Conversions*c.Conversions/r.Conversions) / r.Conversions / r.Conversions
 	}
+	return r
 }
 
 const z95 = 1.959964
