@@ -14,7 +14,7 @@ import (
 type storedLearner struct {
 	Version, Bits, Fields, Batched, Bins uint32
 	Seed                                 uint64
-	Rate                                 float64
+	L2                                   float64
 	Seen                                 totals
 }
 
@@ -24,7 +24,7 @@ var errDamaged = errors.New("ctr: the learner's bytes do not fit its format")
 
 // arrays returns all that is learned: numbers of either sign, and sums of squares.
 func (l *Learner) arrays() (signed, squares [][]float32) {
-	signed, squares = [][]float32{l.Weights}, [][]float32{l.squares}
+	signed, squares = [][]float32{l.Weights}, [][]float32{l.evidence}
 	if p := l.pairs; p != nil {
 		signed = append(signed, unsafe.Slice(&p.vectors[0][0], len(p.vectors)*factors), p.strengths, p.batch, p.scaledBatch)
 		squares = append(squares, p.vectorSquares, p.strengthSquares)
@@ -34,7 +34,7 @@ func (l *Learner) arrays() (signed, squares [][]float32) {
 
 // MarshalBinary returns the learner's whole state. Weights that were never stepped take one bit.
 func (l *Learner) MarshalBinary() ([]byte, error) {
-	head := storedLearner{Version: learnerVersion, Bits: uint32(l.options.Bits), Fields: uint32(l.options.Fields), Seed: l.options.Seed, Rate: l.options.Rate, Seen: l.seen}
+	head := storedLearner{Version: learnerVersion, Bits: uint32(l.options.Bits), Fields: uint32(l.options.Fields), Seed: l.options.Seed, L2: l.options.L2, Seen: l.seen}
 	if l.pairs != nil {
 		head.Batched = uint32(l.pairs.batched)
 	}
@@ -75,7 +75,7 @@ func (l *Learner) UnmarshalBinary(data []byte) error {
 		seen != (totals{}) && !(seen.Rows >= 1 && seen.Weight/seen.Rows/2 > 0 && seen.Positives >= 0 && finite(seen.Rows+seen.Weight+seen.Positives)) {
 		return errDamaged
 	}
-	loaded, err := NewLearner(LearnerOptions{Bits: int(head.Bits), Rate: head.Rate, Fields: int(head.Fields), Seed: head.Seed})
+	loaded, err := NewLearner(LearnerOptions{Bits: int(head.Bits), L2: head.L2, Fields: int(head.Fields), Seed: head.Seed})
 	if err != nil {
 		return errDamaged
 	}

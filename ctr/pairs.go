@@ -4,11 +4,6 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 )
 
-// factors is the length of a feature's vector.
-const factors = 8
-
-type vector [factors]float32
-
 var (
 	// A feature has a vector only once its weight's squared gradients reach this. Rare values would only learn noise.
 	evidenceForVector float32 = 1
@@ -18,6 +13,7 @@ var (
 	factorDecay       float32 = 0
 	startingStrength  float32 = 0.2
 	strengthRate      float32 = 1
+	strengthEvery     float32 = 1
 	strengthPrior     float32 = 0.01
 )
 
@@ -37,6 +33,7 @@ type pairs struct {
 	strengths, strengthSquares []float32 // fields × fields, symmetric, with a diagonal of 0
 	// The batch so far: for each field, its vectors in each example, and the same times the examples' gradients.
 	batch, scaledBatch []float32
+	tick               int
 	batched            int
 
 	latest workspace
@@ -46,6 +43,7 @@ type pairs struct {
 type workspace struct {
 	own, others []vector
 	active      []int
+	slots       []int32
 }
 
 func newWorkspace(fields int) workspace {
@@ -55,7 +53,7 @@ func newWorkspace(fields int) workspace {
 func newPairs(o LearnerOptions) *pairs {
 	n, slots := o.Fields, 1<<(o.Bits-3)
 	p := &pairs{
-		fields: n, rate: float32(o.Rate), seed: o.Seed, vectors: make([]vector, slots), vectorSquares: make([]float32, slots),
+		fields: n, rate: 0.1, seed: o.Seed, vectors: makeTable[vector](slots), vectorSquares: makeTable[float32](slots),
 		strengths: make([]float32, n*n), strengthSquares: make([]float32, n*n),
 		batch: make([]float32, n*batchRows*factors), scaledBatch: make([]float32, n*batchRows*factors), latest: newWorkspace(n),
 	}
@@ -70,18 +68,16 @@ func newPairs(o LearnerOptions) *pairs {
 func (p *pairs) slot(f Feature) int { return int(f.Index) & (len(p.vectors) - 1) }
 
 // logit fills in the workspace, and returns the pairs' part of the log odds.
-func (p *pairs) logit(w *workspace, features []Feature, squares []float32) float64 {
+func (p *pairs) logit(w *workspace, features []Feature, evidence []float32) float64 {
 	w.active = w.active[:0]
 	for i, f := range features[:p.fields] {
-		if squares[f.Index] < evidenceForVector {
+		if evidence[f.Index] < evidenceForVector {
 			w.own[i] = vector{}
 			continue
 		}
 		w.own[i], w.active = p.vectors[p.slot(f)], append(w.active, i)
 		if f.Value != 1 {
-			for k := range factors {
-				w.own[i][k] *= f.Value
-			}
+			w.own[i].scale(f.Value)
 		}
 	}
 	return float64(mix(w.others, p.strengths, w.own)) / 2
@@ -90,25 +86,25 @@ func (p *pairs) logit(w *workspace, features []Feature, squares []float32) float
 // learn steps along the gradient of the example that was last put in p.latest.
 func (p *pairs) learn(features []Feature, gradient float32) {
 	w := &p.latest
-	for _, i := range w.active {
+	w.slots = w.slots[:0]
+	for n, i := range w.active {
 		slot := p.slot(features[i])
-		v, others, g := &p.vectors[slot], &w.others[i], gradient*features[i].Value
-		if p.vectorSquares[slot] == 0 {
+		if w.slots = append(w.slots, int32(slot)); p.vectorSquares[slot] == 0 {
 			p.start(slot)
 		}
-		p.vectorSquares[slot] += g * g * inner(others, others)
-		step := factorRate * p.rate / sqrt32(p.vectorSquares[slot])
-		for k := range factors {
-			v[k] -= step * (g*others[k] + factorDecay*g*g*v[k])
+		if w.others[n] = w.others[i]; features[i].Value != 1 {
+			w.others[n].scale(features[i].Value)
 		}
+	}
+	stepVectors(p.vectors, p.vectorSquares, w.slots, w.others, gradient, factorRate*p.rate)
+	if p.tick++; p.tick%int(strengthEvery) != 0 {
+		return
 	}
 	for i := range w.own {
 		at := (i*batchRows + p.batched) * factors
 		*(*vector)(p.batch[at:]) = w.own[i]
-		scaled := (*vector)(p.scaledBatch[at:])
-		for k := range factors {
-			scaled[k] = gradient * w.own[i][k]
-		}
+		*(*vector)(p.scaledBatch[at:]) = w.own[i]
+		(*vector)(p.scaledBatch[at:]).scale(gradient)
 	}
 	if p.batched++; p.batched == batchRows {
 		p.stepStrengths()
@@ -138,32 +134,12 @@ func (p *pairs) stepStrengths() {
 	p.batched = 0
 }
 
-func (p *pairs) terms(features []Feature, squares []float32, visit func(i, j int, term float64)) {
+func (p *pairs) terms(features []Feature, evidence []float32, visit func(i, j int, term float64)) {
 	w := &p.latest
-	p.logit(w, features, squares)
+	p.logit(w, features, evidence)
 	for n, i := range w.active {
 		for _, j := range w.active[n+1:] {
 			visit(i, j, float64(p.strengths[i*p.fields+j]*inner(&w.own[i], &w.own[j])))
 		}
 	}
 }
-
-func inner(a, b *vector) float32 {
-	return (a[0]*b[0] + a[1]*b[1] + (a[2]*b[2] + a[3]*b[3])) + (a[4]*b[4] + a[5]*b[5] + (a[6]*b[6] + a[7]*b[7]))
-}
-
-// mixPortable sets each of sums to the vectors' sum by a row of the square matrix, and returns Σ sums[i]·vectors[i].
-func mixPortable(sums []vector, matrix []float32, vectors []vector) (total float32) {
-	for i := range sums {
-		var s0, s1, s2, s3, s4, s5, s6, s7 float32
-		for j, x := range matrix[i*len(vectors):][:len(vectors)] {
-			v := &vectors[j]
-			s0, s1, s2, s3, s4, s5, s6, s7 = s0+x*v[0], s1+x*v[1], s2+x*v[2], s3+x*v[3], s4+x*v[4], s5+x*v[5], s6+x*v[6], s7+x*v[7]
-		}
-		sums[i] = vector{s0, s1, s2, s3, s4, s5, s6, s7}
-		total += inner(&sums[i], &vectors[i])
-	}
-	return total
-}
-
-var mix = mixPortable

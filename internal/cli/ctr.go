@@ -30,13 +30,14 @@ type ctrFlags struct {
 	// For logistic and fm.
 	resume       string
 	bits, passes int
-	rate         float64
+	l2           float64
 
 	// For c45.
 	prune   string
 	minRows int // 0 unless given
 
-	spark string
+	spark   string
+	cluster sparkFlags
 
 	// For the server's log.
 	campaign, since, until string
@@ -80,7 +81,7 @@ func (a *app) ctrTrainCommand() *cobra.Command {
 	flags.StringVar(&f.resume, "resume", "", "logistic and fm: go on from the model in this `file`")
 	flags.IntVar(&f.bits, "bits", ctr.DefaultBits, "logistic and fm: hash the values into 2^`N` weights")
 	flags.IntVar(&f.passes, "passes", 1, "logistic and fm: read the training rows `N` times")
-	flags.Float64Var(&f.rate, "learning-rate", ctr.DefaultRate, "logistic and fm: the size of the steps")
+	flags.Float64Var(&f.l2, "l2", ctr.DefaultL2, "logistic and fm: the penalty on the weights; less trusts rare values more")
 	flags.StringVar(&f.prune, "prune", "smooth", "c45: smooth, classic or none")
 	flags.IntVar(&f.minRows, "min-rows", 0, "c45: a test needs two branches of `N` rows")
 	flags.StringVar(&f.spark, "spark", "", "logistic and c45: train on the Spark cluster of this `master`")
@@ -107,8 +108,8 @@ func (f *ctrFlags) check(args []string) error {
 		return ad.Errorf(ad.Invalid, "--bits must be from %d to %d, not %d", ctr.MinBits, ctr.MaxBits, f.bits)
 	case f.passes < 1:
 		return ad.Errorf(ad.Invalid, "--passes must be at least 1, not %d", f.passes)
-	case !(f.rate > 0 && f.rate <= ctr.MaxRate):
-		return ad.Errorf(ad.Invalid, "--learning-rate must be above 0 and at most %d, not %g", ctr.MaxRate, f.rate)
+	case !(f.l2 >= ctr.MinL2 && f.l2 <= ctr.MaxL2):
+		return ad.Errorf(ad.Invalid, "--l2 must be from %v to %v, not %g", ctr.MinL2, ctr.MaxL2, f.l2)
 	case f.out == "-" || f.report == "-":
 		return ad.Errorf(ad.Invalid, "--out and --report need the name of a file")
 	case f.out != "" && f.out == f.report:
@@ -119,9 +120,9 @@ func (f *ctrFlags) check(args []string) error {
 		return ad.Errorf(ad.Invalid, "FILE and --test cannot both be standard input")
 	}
 	return cmp.Or(
-		f.refuse(f.model == treeModel, "is for logistic and fm", "resume", "bits", "passes", "learning-rate"),
+		f.refuse(f.model == treeModel, "is for logistic and fm", "resume", "bits", "passes", "l2"),
 		f.refuse(f.model != treeModel, "is for --model c45", "prune", "min-rows"),
-		f.refuse(f.resume != "", "is settled by the model that --resume names", "bits", "ignore", "categorical", "positive", "learning-rate"),
+		f.refuse(f.resume != "", "is settled by the model that --resume names", "bits", "ignore", "categorical", "positive", "l2"),
 		f.refuse(len(args) == 1, "is for the server's log, not for a FILE", "campaign", "since", "until"),
 		f.refuse(len(args) == 0, "needs a FILE", "spark", "column"),
 	)

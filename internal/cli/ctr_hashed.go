@@ -39,7 +39,7 @@ func layOutHashed(schema *ctrSchema) *hashedModel {
 // newHashed returns the model that the flags ask for, with nothing learned.
 func newHashed(schema *ctrSchema, f *ctrFlags, seed uint64) (m *hashedModel, err error) {
 	m = layOutHashed(schema)
-	options := ctr.LearnerOptions{Bits: f.bits, Rate: f.rate, Seed: seed}
+	options := ctr.LearnerOptions{Bits: f.bits, L2: f.l2, Seed: seed}
 	if f.model == fmModel {
 		if options.Fields = m.fields; m.fields > ctr.MaxFields {
 			return nil, ad.Errorf(ad.Invalid, "--model fm takes up to %d columns, counting those of whole numbers twice, not %d; use --ignore, or --model logistic", ctr.MaxFields, m.fields)
@@ -153,6 +153,9 @@ func (m *hashedModel) learn(r *table.Reader, threads int, pass *hashedPass) erro
 			}
 		}
 		for i, class := range part.classes {
+			if ahead := i + 3; ahead < len(part.classes) {
+				m.learner.Expect(part.features[ahead*m.width:][:m.width])
+			}
 			e := ctr.Example{Features: part.features[i*m.width:][:m.width], Label: float64(oneIf(class == m.schema.Positive)), Weight: part.weights[i]}
 			if pass.rows++; pass.rows <= pass.trainRows {
 				m.learner.Learn(e)

@@ -25,13 +25,14 @@ const mostWeight = 1e100
 // ctrRows makes a model's rows from one reader's. Faults stay with the reader.
 type ctrRows struct {
 	ctrRow
-	schema        *ctrSchema
-	reader        *table.Reader
-	labelled      bool
-	label, weigh  table.Field
-	classes       map[string]int
-	noClick       int        // 0 or -1
-	plain, others []ctrField // categories as the file has them; numbers and times
+	schema       *ctrSchema
+	reader       *table.Reader
+	labelled     bool
+	label, weigh table.Field
+	classes      map[string]int
+	noClick      int           // 0 or -1
+	plain        []table.Field // by column: those of categories as the file has them
+	others       []ctrField    // numbers and times
 }
 
 type ctrField struct {
@@ -43,7 +44,7 @@ type ctrField struct {
 
 // rowsOf starts on a reader, or a part of one, that was opened with the columns that s.wanted(labelled) declares.
 func (s *ctrSchema) rowsOf(r *table.Reader, labelled bool) *ctrRows {
-	rows := &ctrRows{schema: s, reader: r, labelled: labelled, classes: map[string]int{}}
+	rows := &ctrRows{schema: s, reader: r, labelled: labelled, classes: map[string]int{}, plain: make([]table.Field, len(s.Columns))}
 	rows.ctrRow = ctrRow{weight: 1, cells: make([][]byte, len(s.Columns)), numbers: make([]float64, len(s.Columns))}
 	if labelled {
 		if rows.label = r.Field(s.Label); s.Weight != "" {
@@ -57,10 +58,10 @@ func (s *ctrSchema) rowsOf(r *table.Reader, labelled bool) *ctrRows {
 		rows.classes[name] = class
 	}
 	for i, c := range s.Columns {
-		if field := (ctrField{Field: r.Field(c.Source), column: i}); c.Kind == categoryKind {
-			rows.plain = append(rows.plain, field)
+		if c.Kind == categoryKind {
+			rows.plain[i] = r.Field(c.Source)
 		} else {
-			rows.others = append(rows.others, field)
+			rows.others = append(rows.others, ctrField{Field: r.Field(c.Source), column: i})
 		}
 	}
 	return rows
@@ -78,8 +79,11 @@ func (r *ctrRows) next() bool {
 			}
 		}
 	}
-	for i := range r.plain {
-		r.cells[r.plain[i].column] = category(r.plain[i].Bytes())
+	r.reader.Cells(r.plain, r.cells)
+	for i, cell := range r.cells {
+		if n := len(category(cell)); n < len(cell) {
+			r.cells[i] = cell[:n]
+		}
 	}
 	for i := range r.others {
 		field := &r.others[i]

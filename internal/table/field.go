@@ -39,12 +39,36 @@ func (f Field) Bytes() []byte {
 		return nil
 	}
 	if r.csv != nil {
-		// Most cells have neither padding nor a guard.
-		if cell := r.csv.at(f.c.index); len(cell) > 0 && cell[0]-'0' < 80 && cell[len(cell)-1]-'!' < 95 {
+		if cell := r.csv.at(f.c.index); isBare(cell) {
 			return cell
 		}
 	}
 	return r.source.cell(f.c.index)
+}
+
+// isBare holds for most cells, and only for those with neither padding nor a guard.
+func isBare(cell []byte) bool { return len(cell) > 0 && cell[0]-'(' < 88 && cell[len(cell)-1]-'!' < 95 }
+
+// Cells sets each of cells to the Bytes of the field in its place, faster than a call for each.
+// The zero Field gives nil.
+func (r *Reader) Cells(fields []Field, cells [][]byte) {
+	var row []byte
+	var spans []span
+	if r.csv != nil && r.onRow {
+		row, spans = r.csv.row, r.csv.cells
+	}
+	cells = cells[:len(fields)]
+	for i, f := range fields {
+		if f.c == nil {
+			cells[i] = nil
+		} else if at := f.c.index; uint(at) >= uint(len(spans)) {
+			cells[i] = f.Bytes()
+		} else if cell := row[spans[at].start:spans[at].end]; isBare(cell) {
+			cells[i] = cell
+		} else {
+			cells[i] = r.csv.cell(at)
+		}
+	}
 }
 
 // Title returns the column's name as the file spells it.

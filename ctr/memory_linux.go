@@ -1,0 +1,16 @@
+package ctr
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// makeTable is make for a large array that is read at random. Huge pages spare most of its address translations.
+func makeTable[T any](n int) []T {
+	table := make([]T, n)
+	if size := n * int(unsafe.Sizeof(table[0])); size >= 2<<20 {
+		_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), size), unix.MADV_HUGEPAGE) // it is only advice
+	}
+	return table
+}
