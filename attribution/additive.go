@@ -16,8 +16,13 @@ import (
 // of the journey's touches in that channel.
 type Additive struct {
 	additiveFile
-	schema    *Schema
-	posterior *curvature // nil once the model has been saved
+	schema *Schema
+
+	// What is known of the journeys that it was fitted to. A loaded model has none of this.
+	posterior   *curvature
+	fittedKinds []touchKind
+	mixes       []mix // by position, if all journeys have the same length
+	lastMix     mix   // otherwise that of the last touch, if all journeys end on one
 }
 
 // additiveFile is the stored format.

@@ -14,43 +14,64 @@ type anchor struct {
 	Floor   float64   `json:"floor"`   // what that channel gets instead
 }
 
-func newAnchor(converted *design, effects []float64, length int) *anchor {
-	a, differences := &anchor{Weakest: make([]float64, length)}, 0.0
-	for position := range length {
-		means := meanEffects(converted, effects, func(touches int) int {
-			if touches != length {
-				return -1
-			}
-			return position
-		})
-		if len(means) > 0 {
-			a.Weakest[position] = slices.Min(means)
-		}
+// anchorFor returns the anchor that goes with some parameters, or nil if the journeys need none.
+func (m *Additive) anchorFor(parameters []float64) *anchor {
+	if m.mixes == nil {
+		return nil
+	}
+	a, differences, effects := &anchor{}, 0.0, m.effects(nil, parameters, m.fittedKinds)
+	for _, position := range m.mixes {
+		means := position.meanEffects(effects)
+		weakest := slices.Min(means)
+		a.Weakest = append(a.Weakest, weakest)
 		for _, mean := range means {
-			a.Floor, differences = a.Floor+mean-a.Weakest[position], differences+1
+			a.Floor, differences = a.Floor+mean-weakest, differences+1
 		}
 	}
-	a.Floor /= max(differences, 1)
+	a.Floor /= differences
 	return a
 }
 
-// meanEffects returns the mean effect of each channel that is not rare at a position.
-// The position depends on a journey's number of touches, and is negative to pass the journey over.
-func meanEffects(converted *design, effects []float64, position func(touches int) int) (means []float64) {
+// A mix lists, for each channel that is not rare at one position, the kinds of touch that it has there.
+type mix [][]kindWeight
+
+type kindWeight struct {
+	kind   int32
+	weight float64
+}
+
+// mixAt takes the position from a journey's number of touches. A negative one passes the journey over.
+func (d *design) mixAt(position func(touches int) int) (m mix) {
 	const rare = 0.01
-	sums, all := map[int32][2]float64{}, 0.0
-	for i := range converted.journeys() {
-		touches, _ := converted.row(i)
-		if at, weight := position(len(touches)), converted.rows[i].conversions; at >= 0 {
-			channel := converted.kinds[touches[at]].channel
-			sum := sums[channel]
-			sums[channel], all = [2]float64{sum[0] + weight*effects[touches[at]], sum[1] + weight}, all+weight
+	byKind, all := map[int32]float64{}, 0.0
+	for i := range d.journeys() {
+		touches, _ := d.row(i)
+		if at := position(len(touches)); at >= 0 {
+			byKind[touches[at]] += d.rows[i].weight
+			all += d.rows[i].weight
 		}
 	}
-	for _, channel := range slices.Sorted(maps.Keys(sums)) {
-		if sum := sums[channel]; sum[1] >= all*min(rare, 1/float64(len(sums))) {
-			means = append(means, sum[0]/sum[1])
+	kinds, weights := map[int32][]kindWeight{}, map[int32]float64{}
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		channel := d.kinds[kind].channel
+		kinds[channel] = append(kinds[channel], kindWeight{kind, byKind[kind]})
+		weights[channel] += byKind[kind]
+	}
+	for _, channel := range slices.Sorted(maps.Keys(kinds)) {
+		if weights[channel] >= all*min(rare, 0.5/float64(len(kinds))) {
+			m = append(m, kinds[channel])
 		}
+	}
+	return m
+}
+
+func (m mix) meanEffects(effects []float64) (means []float64) {
+	for _, kinds := range m {
+		sum, weight := 0.0, 0.0
+		for _, k := range kinds {
+			sum, weight = sum+k.weight*effects[k.kind], weight+k.weight
+		}
+		means = append(means, sum/weight)
 	}
 	return means
 }

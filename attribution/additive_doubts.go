@@ -18,14 +18,12 @@ type doubter struct {
 	sharesWith func(rewrite) []float64
 }
 
-func (m *Additive) doubt(r *Result, js *Journeys, converted *design, effects []float64, sharesWith func(rewrite) []float64) {
+func (m *Additive) doubt(r *Result, js *Journeys, sharesWith func(rewrite) []float64) {
 	d := doubter{r, js, sharesWith}
 	if m.Anchor != nil {
 		d.equalLengths(m.Anchor)
-	} else if endsOnATouch(js) {
-		if means := meanEffects(converted, effects, func(touches int) int { return touches - 1 }); len(means) > 0 {
-			d.lastTouch(slices.Min(means))
-		}
+	} else if m.lastMix != nil {
+		d.lastTouch(slices.Min(m.lastMix.meanEffects(m.effects(nil, m.Parameters, m.fittedKinds))))
 	}
 	d.inseparableChannels(m.Anchor)
 	if len(r.Doubts) > 0 {

@@ -26,6 +26,13 @@ const (
 	ownBoostPrior = 1
 )
 
+// Some channels do nothing, which on a log scale is far below the rest. So below idleLevel the prior
+// of a channel's level falls off only as a straight line, of this slope.
+const (
+	idleSlope = 0.3
+	idleLevel = -idleSlope * ownLevelPrior * ownLevelPrior
+)
+
 // FitAdditive finds the likeliest Additive model of js.Learnable(). It draws no random numbers.
 func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 	if js, _ = js.Learnable(); !js.HasBothOutcomes() {
@@ -43,13 +50,28 @@ func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 			return nil, err
 		}
 	}
+	// The straight part of the prior has next to no curvature, so the journeys alone bound a weak channel.
+	for i := channelsAt(f.schema) + ownLevel; i < len(f.Parameters); i += perChannel {
+		if f.Parameters[i] < idleLevel {
+			f.precisions[i] = idleSlope * idleSlope
+		}
+	}
 	var err error
 	if f.posterior, err = f.curvature(1); err != nil {
 		return nil, err
 	}
-	if length := commonLength(js); length > 0 {
-		converted := newDesign(js.Converted())
-		f.Anchor = newAnchor(converted, f.effects(nil, f.Parameters, converted.kinds), length)
+	f.fittedKinds = f.kinds
+	length := commonLength(js)
+	for position := range length {
+		f.mixes = append(f.mixes, f.mixAt(func(touches int) int {
+			if touches != length {
+				return -1
+			}
+			return position
+		}))
+	}
+	if f.Anchor = f.anchorFor(f.Parameters); f.Anchor == nil && endsOnATouch(js) {
+		f.lastMix = f.mixAt(func(touches int) int { return touches - 1 })
 	}
 	return f.Additive, nil
 }
@@ -110,6 +132,10 @@ func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
 		}
 		gradient[i] = f.precisions[i] * x
 		loss += gradient[i] * x / 2
+	}
+	for i := channelsAt(f.schema) + ownLevel; i < len(parameters); i += perChannel {
+		below := min(parameters[i]-idleLevel, 0)
+		loss, gradient[i] = loss-f.precisions[i]*below*below/2, gradient[i]-f.precisions[i]*below
 	}
 	f.effect = f.effects(f.effect, parameters, f.kinds)
 	clear(f.pull)

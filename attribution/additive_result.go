@@ -70,18 +70,15 @@ func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 		const step = 0.01
 		var drawn []float64
 		variances := m.posterior.variances(m.Parameters, step, rng, func(parameters []float64) []float64 {
-			anchor := m.Anchor
-			if drawn = m.effects(drawn, parameters, d.kinds); anchor != nil {
-				anchor = newAnchor(d, drawn, len(anchor.Weakest))
-			}
-			return m.sums(converted, d, parameters, drawn, anchor.rewrite).shares(r.Conversions)
+			drawn = m.effects(drawn, parameters, d.kinds)
+			return m.sums(converted, d, parameters, drawn, m.anchorFor(parameters).rewrite).shares(r.Conversions)
 		})
 		for i := range js.Channels {
 			r.Channels[i].variance += variances[i]
 		}
 		r.Intervals, variance = ModelIntervals, variances[len(js.Channels)]
 		learnable, _ := js.Learnable()
-		m.doubt(r, learnable, d, effects, func(change rewrite) []float64 {
+		m.doubt(r, learnable, func(change rewrite) []float64 {
 			return m.sums(converted, d, m.Parameters, effects, change).shares(r.Conversions)
 		})
 	} else if m.Anchor != nil {
