@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -51,10 +52,14 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	serve := []string{"serve", "--db", db, "--addr", adloopAddress}
+	if *model > 0 { // else the slot writer leaves it nothing to do
+		serve = append(serve, "--reviews-per-day", "0")
+	}
 	var ours, theirs []float64
 	for range *rounds {
 		before := fileSize(db)
-		r, err := measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress)
+		r, err := measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, serve...)
 		if err != nil {
 			return err
 		}
@@ -65,10 +70,10 @@ func run(ctx context.Context) (err error) {
 		if ours = append(ours, r.perCPUSecond()); *model > 0 {
 			var calls atomic.Int64
 			endpoint := slowModel(&calls)
-			r, err = measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress,
-				"--llm-url", endpoint.URL+"/v1", "--llm-model", "slow")
-			if endpoint.Close(); err != nil {
-				return err
+			r, err = measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop,
+				append(serve, "--llm-url", endpoint.URL+"/v1", "--llm-model", "slow", "--reviews-per-day", "1000")...)
+			if endpoint.Close(); err != nil || calls.Load() == 0 {
+				return cmp.Or(err, errors.New("the model was never called"))
 			}
 			fmt.Printf("+ model %s  %d calls\n", r, calls.Load())
 			theirs = append(theirs, r.perCPUSecond())
