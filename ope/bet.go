@@ -7,7 +7,8 @@ import (
 )
 
 // gains are the relative lifts for which a Bet's stakes are tuned. Each has an equal part of the purse.
-var gains = [...]float64{0.006, 0.015, 0.04, 0.1, 0.2, 0.4, 1}
+// When the weights are large, the best stake for a lift g is that of a gain of g(1 + g).
+var gains = [...]float64{0.006, 0.015, 0.04, 0.1, 0.2, 0.4, 1, 4, 20}
 
 const (
 	largestStake = 0.8 // of the purse, on one row

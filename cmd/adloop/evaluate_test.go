@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -79,5 +80,33 @@ func TestEvaluateFitsAModelToALongLog(t *testing.T) {
 	piped.Stdin = log
 	if out, err := piped.Output(); err != nil || !bytes.Equal(out, run(t, "", "evaluate", path, "--json", "--threads", "4")) {
 		t.Errorf("one thread and standard input give another result (%v): %s", err, out)
+	}
+}
+
+func TestAnExportedLogIsEvaluatedAsTheServersOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.api("PUT", "/v1/campaigns/c", `{"brand": "B", "destination": "https://example.com/", "policy": "softmax:0.5", "weights": {"novelty": 0.3},
+		"anchors": [{"text": "Hats"}, {"text": "Warm socks"}, {"text": "Warm wool socks"}]}`)
+	for i := range 600 {
+		reply := s.api("POST", "/v1/decisions", `{"campaign": "c"}`)
+		id, _ := lookUp(reply, "request_id")
+		kind := "impression"
+		if i%10 == 0 || i%4 == 0 && holds(reply, []string{"ad.text=Hats"}) == nil {
+			kind = "click"
+		}
+		s.api("POST", "/v1/events", `{"events": [{"request_id": "`+id+`", "type": "`+kind+`"}]}`)
+	}
+	run(t, s.dir, "export", "decisions", "--with", "candidates", "--out", "log.csv")
+	run(t, s.dir, "import", "decisions", "log.csv", "--db", "copy.db")
+	for _, policy := range []string{"softmax:0.5", "softmax:0.2", "uniform"} {
+		var values [2]float64
+		for i, db := range []string{"adloop.db", "copy.db"} {
+			value, _ := lookUp(string(run(t, s.dir, "evaluate", "--db", db, "--policy", policy, "--weights", "1,0.5,0.3,0.5", "--json")), "estimates.dr.value")
+			values[i], _ = strconv.ParseFloat(value, 64)
+		}
+		if values[0] < 0.1 || math.Abs(values[0]-values[1]) > 1e-4 {
+			t.Errorf("%s: %v", policy, values)
+		}
 	}
 }

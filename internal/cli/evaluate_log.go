@@ -98,11 +98,14 @@ func (a *app) evaluateLog(ctx context.Context, f *evaluateFlags) (e evaluation, 
 		replay, err := engine.Evaluate(ctx, db, target)
 		finish()
 		window, windowErr := db.RewardWindow(ctx)
-		if e = (evaluation{Result: replay.Result, RewardModel: rewardModel{Source: noPredictions}, Skipped: replay.Skipped}); replay.Predicted {
+		if e = (evaluation{Result: replay.Result, RewardModel: rewardModel{Source: noPredictions}, Skipped: replay.Skipped, Targets: replay.Policies}); replay.Predicted {
 			e.RewardModel.Source = givenPredictions
 		}
 		if recent := replay.Recent; recent.Rows > 0 {
 			e.Forecast = new(recent.Estimates[recent.Headline].Interval)
+		}
+		if target.Reward == engine.ValueReward && replay.Conversions > 0 && replay.Logging.Value == 0 {
+			a.warn("None of %s has a value.", count(replay.Conversions, "conversion"))
 		}
 		if err == nil && time.Since(replay.Latest) < window {
 			a.warn("Decisions of the last %s may yet get their clicks. --until leaves them out.", window)

@@ -14,6 +14,7 @@ import (
 type evaluation struct {
 	ope.Result
 	RewardModel rewardModel      `json:"reward_model"`
+	Targets     []string         `json:"targets,omitempty"`  // the policies that were replayed
 	Forecast    *ope.Interval    `json:"forecast,omitempty"` // the headline on the later half of the server's log
 	Skipped     map[string]int64 `json:"skipped,omitzero"`   // decisions of the server's log, by reason
 }
@@ -46,6 +47,9 @@ func (a *app) showEvaluation(e evaluation, report string) error {
 
 func (e evaluation) show(s sheet) {
 	s.line("%s", e.verdictLine())
+	if len(e.Targets) > 0 {
+		s.line("Target: %.300s.", strings.Join(e.Targets, "; "))
+	}
 	if len(e.Skipped) > 0 {
 		s.line("Some decisions say nothing of the target%s.", breakdown(e.Skipped))
 	}

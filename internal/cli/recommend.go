@@ -12,6 +12,7 @@ import (
 
 	"github.com/adloop/adloop/bandit"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/table"
 )
 
 const flatPrior = "1,1"
@@ -101,7 +102,7 @@ func (a *app) recommend(ctx context.Context, f *recommendFlags) error {
 		a.warn("In %s, the best ad has no displays and wins on the prior 1,1, which expects a click rate of 50%%. Consider --prior empirical.", count(untried, "segment"))
 	}
 	if result.Prior = f.prior; f.user != "" {
-		user := strings.TrimSpace(f.user)
+		user := string(table.PlainID([]byte(strings.TrimSpace(f.user))))
 		result.drawnAd = new(result.draw(user, u.members.find(slotOf([]byte(user)))))
 	} else if f.users != "" {
 		err = a.readUsers(ctx, f, u, result)

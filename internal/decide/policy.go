@@ -29,6 +29,12 @@ func (p Policy) String() string {
 	return fmt.Sprintf("%s k%d w%g/%g/%g/%g ", p.Rule, p.TopK, w.Performance, w.Quality, w.Novelty, w.Duplicate)
 }
 
+// WeightsIn returns the weights that a policy's version names, and whether it names any.
+func WeightsIn(version string) (w ad.Weights, ok bool) {
+	_, err := fmt.Sscanf(version, "%s k%d w%g/%g/%g/%g", new(string), new(int), &w.Performance, &w.Quality, &w.Novelty, &w.Duplicate)
+	return w, err == nil
+}
+
 // Probabilities returns one for each entry. It reads neither the slate's own weights nor its probabilities.
 func (p Policy) Probabilities(s *ad.Slate) []float64 {
 	if len(s.Entries) == 1 {

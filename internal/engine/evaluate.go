@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,9 +51,11 @@ type Target struct {
 // A Replay is what the log says of a target.
 type Replay struct {
 	ope.Result
-	Recent  ope.Result       // of the later half or so of the rows, when more had been learned
-	Skipped map[string]int64 // decisions, by why they say nothing of it
-	Latest  time.Time        // of those that count
+	Recent      ope.Result       // of the later half or so of the rows, when more had been learned
+	Skipped     map[string]int64 // decisions, by why they say nothing of it
+	Policies    []string         // that the target stands for, as in a policy's version
+	Conversions int64            // among the rows
+	Latest      time.Time        // of those that count
 }
 
 // An EvaluationStore is a Store whose log can be replayed.
@@ -65,12 +68,13 @@ type EvaluationStore interface {
 // A replayer asks, of each decision in the log, what the target would have done with the same candidates and the same knowledge.
 type replayer struct {
 	Target
-	store     EvaluationStore
-	models    *decide.Models
-	fittedTo  time.Time // a click model that is on trial has seen the decisions up to this
-	campaigns map[string]*replayedCampaign
-	imported  map[string][]int32
-	targets   map[targetKey]targeted
+	store       EvaluationStore
+	models      *decide.Models
+	fittedTo    time.Time // a click model that is on trial has seen the decisions up to this
+	campaigns   map[string]*replayedCampaign
+	imported    map[string][]int32
+	targets     map[targetKey]targeted
+	countsPulls bool // the target is UCB1, and did not make the log
 }
 
 // Evaluate replays the log's ranked decisions, and imported ones with a propensity, under a target.
@@ -101,7 +105,9 @@ func Evaluate(ctx context.Context, store EvaluationStore, t Target) (Replay, err
 			replay.Skipped[why]++
 			return nil
 		}
-		replay.Latest = at
+		if replay.Latest = at; row.Events[ad.Conversion] {
+			replay.Conversions++
+		}
 		if err := sums.add(r.weigh(c, row)); err != nil {
 			return fmt.Errorf("decision %s: %w", row.ID, err)
 		}
@@ -110,6 +116,18 @@ func Evaluate(ctx context.Context, store EvaluationStore, t Target) (Replay, err
 	var allErr, recentErr error
 	replay.Result, allErr = sums.from(0)
 	replay.Recent, recentErr = sums.from(len(sums.parts) / 2)
+	switch {
+	case r.countsPulls:
+		replay.Verdict, replay.Recent = ope.Unreliable, ope.Result{}
+		replay.Explanation = "UCB1 chooses by how often it has itself shown each ad, which the log of another policy cannot tell. adloop simulate --campaign can play it."
+	case replay.Rows == 0 && len(replay.Skipped) > 0:
+		replay.Explanation = "None of the log's decisions can speak for the target."
+	}
+	for _, c := range r.campaigns {
+		replay.Policies = append(replay.Policies, strings.TrimSpace(c.version))
+	}
+	slices.Sort(replay.Policies)
+	replay.Policies = slices.Compact(replay.Policies)
 	return replay, cmp.Or(err, allErr, recentErr)
 }
 
@@ -177,7 +195,7 @@ const targetsKept = 20_000
 
 func (r *replayer) weigh(c *replayedCampaign, row *ad.LogRow) ope.Row {
 	logged, key := c.loggedSlate(row), targetKey{logged: row.SlateID, campaign: c}
-	if c.relearner != nil && (c.relearns || r.rejudges() || row.Reason == ad.Imported) {
+	if c.relearner != nil && (r.rescores() || row.Reason == ad.Imported) {
 		key.relearned = c.relearner.Slate(logged.numbers(), &row.Decision)
 	}
 	t, known := r.targets[key]
@@ -199,34 +217,39 @@ func (r *replayer) weigh(c *replayedCampaign, row *ad.LogRow) ope.Row {
 	return weighed
 }
 
-func (r *replayer) rejudges() bool {
-	_, named := r.Versions[ad.QualityLoop]
+func (r *replayer) names(loop ad.Loop) bool {
+	_, named := r.Versions[loop]
 	return named
 }
+
+// rescores reports whether the target's score parts are not the logged ones.
+func (r *replayer) rescores() bool { return r.names(ad.QualityLoop) || r.names(ad.ClicksLoop) }
 
 // target takes from the relearned slate, if there is one, what the log lacks or the target changes.
 func (r *replayer) target(c *replayedCampaign, row *ad.LogRow, logged, relearned *ad.Slate) (t targeted) {
 	t.slate = logged
 	if relearned != nil {
-		t.slate = &ad.Slate{Level: cmp.Or(logged.Level, relearned.Level)}
-		_, newClicks := r.Versions[ad.ClicksLoop]
+		newRates := r.names(ad.ClicksLoop) || logged.Level == 0
+		if t.slate = (&ad.Slate{Level: logged.Level}); newRates {
+			t.slate.Level = relearned.Level
+		}
 		for _, e := range logged.Entries {
 			fresh := ad.Entry{Performance: relearned.Level, Evidence: 1, Quality: e.Quality}
 			if i := relearned.Find(e.Candidate); i >= 0 {
 				fresh = relearned.Entries[i]
 			}
-			if e.Pulls = fresh.Pulls; newClicks || e.Evidence == 0 {
-				e.Performance, e.Evidence, t.slate.Level = fresh.Performance, fresh.Evidence, relearned.Level
+			if e.Evidence = cmp.Or(e.Evidence, fresh.Evidence); newRates {
+				e.Performance, e.Evidence = fresh.Performance, fresh.Evidence
 			}
-			if r.rejudges() {
+			if r.names(ad.QualityLoop) {
 				e.Quality = fresh.Quality
 			}
 			t.slate.Entries = append(t.slate.Entries, e)
 		}
 	}
 	// The log's score parts are rounded, so the policy that made them is not worked out again.
-	if unchanged := len(r.Versions) == 0 && row.Reason == ad.Ranked && strings.HasPrefix(row.Policy, c.version); !unchanged {
-		t.probabilities = c.policy.Probabilities(t.slate)
+	if unchanged := !r.rescores() && logged.Level > 0 && strings.HasPrefix(row.Policy, c.version); !unchanged {
+		t.probabilities, r.countsPulls = c.policy.Probabilities(t.slate), r.countsPulls || c.policy.Rule.String() == "ucb1"
 	}
 	for i, e := range t.slate.Entries {
 		p := e.Probability

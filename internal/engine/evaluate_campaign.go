@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
@@ -17,7 +16,6 @@ type replayedCampaign struct {
 	policy    decide.Policy // the target's
 	version   string
 	relearner *decide.Relearner // nil if the log has all that the target reads
-	relearns  bool              // the target reads what no slate in the log has
 	numbers   map[string]int32  // of the candidates, by id
 	imported  []int32           // the candidates that imported decisions with a propensity have shown
 	slates    map[int64]loggedSlate
@@ -35,13 +33,9 @@ func (r *replayer) campaign(ctx context.Context, row *ad.LogRow) (*replayedCampa
 	if c.policy, err = decide.PolicyOf(record.Campaign, r.models); err != nil {
 		return nil, err
 	}
-	if _, named := r.Versions[ad.WeightsLoop]; named {
-		c.policy.Weights = r.models.Weights.Shared()
-	}
 	c.policy = decide.Policy{Rule: cmp.Or(r.Rule, c.policy.Rule), TopK: cmp.Or(r.TopK, c.policy.TopK), Weights: *cmp.Or(r.Weights, &c.policy.Weights)}
-	_, newClicks := r.Versions[ad.ClicksLoop]
-	c.version, c.relearns = c.policy.String(), newClicks || strings.HasPrefix(c.policy.Rule.String(), "ucb") // it counts pulls
-	if c.imported = r.imported[row.CampaignID]; c.relearns || r.rejudges() || c.imported != nil {
+	c.version = c.policy.String()
+	if c.imported = r.imported[row.CampaignID]; r.rescores() || c.imported != nil {
 		for _, candidate := range record.Candidates {
 			c.numbers[candidate.ID] = candidate.Number
 		}
@@ -84,11 +78,15 @@ func (c *replayedCampaign) loggedSlate(row *ad.LogRow) loggedSlate {
 				number, l.Probability = int32(-1-len(s.Entries)), 0
 			}
 			if s.Find(number) < 0 {
-				s.Entries = append(s.Entries, ad.Entry{Candidate: number, Probability: l.Probability, Quality: l.Quality, Novelty: l.Novelty, Duplicate: l.Duplicate})
+				s.Entries = append(s.Entries, ad.Entry{
+					Candidate: number, Probability: l.Probability, Performance: l.Performance, Quality: l.Quality, Novelty: l.Novelty, Duplicate: l.Duplicate,
+				})
 			}
 		}
 	}
-	if !slices.ContainsFunc(s.Entries, func(e ad.Entry) bool { return e.Probability > 0 }) {
+	if slices.ContainsFunc(s.Entries, func(e ad.Entry) bool { return e.Probability > 0 }) {
+		s.Level = levelOf(s.Entries, listed[0].Score, row.Policy)
+	} else {
 		s.Entries = nil
 		for _, number := range c.imported {
 			s.Entries = append(s.Entries, ad.Entry{Candidate: number, Probability: math.SmallestNonzeroFloat64})
@@ -99,4 +97,15 @@ func (c *replayedCampaign) loggedSlate(row *ad.LogRow) loggedSlate {
 	}
 	c.slates[row.SlateID] = s
 	return s
+}
+
+// levelOf works an exported slate's level out of its first entry's score. It returns 0 if adloop did not write that, or P̂ is missing.
+func levelOf(entries []ad.Entry, score float64, policyVersion string) float64 {
+	w, written := decide.WeightsIn(policyVersion)
+	if !written || slices.ContainsFunc(entries, func(e ad.Entry) bool { return !(e.Performance > 0 && e.Performance < 1) }) {
+		return 0
+	} else if level := w.Performance * entries[0].Performance / (score - w.Bonus(entries[0])); level > 0 && level < 1 {
+		return level
+	}
+	return entries[0].Performance // the score had no part of it
 }

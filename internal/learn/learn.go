@@ -135,6 +135,8 @@ func (l Learner) Import(ctx context.Context, loop ad.Loop, artifact []byte) (ad.
 	latest, err := l.Store.LatestData(ctx, loop)
 	if err != nil {
 		return run, err
+	} else if loop == ad.WeightsLoop { // four numbers cannot learn a log by heart
+		latest = 0
 	}
 	err = l.Store.SaveRun(ctx, &run, &ad.Model{FittedTo: latest, Artifact: artifact}, 0)
 	return run, err

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
@@ -56,15 +57,20 @@ type click struct {
 func (l Learner) weights(ctx context.Context, liveModel ad.Model, a *attempt) error {
 	live, liveErr := Weights(liveModel)
 	window, windowErr := l.Store.RewardWindow(ctx)
-	if err := cmp.Or(liveErr, windowErr); err != nil {
+	runs, runsErr := l.Store.Runs(ctx, ad.WeightsLoop, 1000)
+	if err := cmp.Or(liveErr, windowErr, runsErr); err != nil {
 		return err
+	}
+	var since time.Time // the clicks that won a promotion must not undo its rollback
+	if i := slices.IndexFunc(runs, func(r ad.Run) bool { return r.Promoted }); i >= 0 {
+		since = runs[i].At
 	}
 	campaigns, err := l.tunedCampaigns(ctx, live)
 	if err != nil {
 		return err
 	}
 	scan := func(slates bool, visit func(*tunedCampaign, *ad.LogRow) error) error {
-		return l.Store.Log(ctx, ad.LogFilter{Until: a.At.Add(-window), Clicked: true, Slates: slates, Bare: true}, func(row *ad.LogRow) error {
+		return l.Store.Log(ctx, ad.LogFilter{Since: since, Until: a.At.Add(-window), Clicked: true, Slates: slates, Bare: true}, func(row *ad.LogRow) error {
 			if c := campaigns[row.CampaignID]; c != nil && row.Reason == ad.Ranked && strings.HasPrefix(row.Policy, c.version) {
 				return visit(c, row)
 			}
@@ -79,7 +85,7 @@ func (l Learner) weights(ctx context.Context, liveModel ad.Model, a *attempt) er
 		return err
 	}
 	if a.Metrics["clicks"] = float64(clicks); clicks < firstSplit*3/2 {
-		return a.skip("%d clicks under the present weights are older than the reward window of %s, and a search needs %d", clicks, window, firstSplit*3/2)
+		return a.skip("%d clicks that this server earned with the present weights are older than the reward window of %s, and a search needs %d", clicks, window, firstSplit*3/2)
 	}
 
 	searched, risk := splitAt(clicks)

@@ -101,8 +101,8 @@ func TestAClickModelIsJudgedOnlyOnLaterDecisions(t *testing.T) {
 	if got.Skipped["trained_on"] < 4000 || got.Rows < 6000 || !holds(got.Result, 0.7*0.2+0.3*0.35/3) {
 		t.Errorf("%d rows give %+v, and %v", got.Rows, got.Estimates[got.Headline], got.Skipped)
 	}
-	if ucb := m.evaluate("ucb1", engine.Target{}); !holds(ucb.Recent, 0.2) || ucb.UnsupportedShare > 0 {
-		t.Errorf("with equal pulls, UCB1 takes the best ad, and not %+v", ucb.Recent.Estimates[ucb.Recent.Headline])
+	if ucb := m.evaluate("ucb1", engine.Target{}); ucb.Verdict != ope.Unreliable {
+		t.Errorf("the log of another policy calls UCB1 %s", ucb.Verdict)
 	}
 }
 
@@ -138,6 +138,22 @@ func TestTheWeightsLoopRecoversFromBadWeights(t *testing.T) {
 	}
 	if m.Campaign.Weights = nil; m.servedWeights() != tuned {
 		t.Errorf("a campaign without weights has %s, and not the tuned %s", m.servedWeights(), tuned)
+	}
+}
+
+func TestAStarvedAdsLargeGainIsFoundAndARollbackStands(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t, ad.Campaign{Holdout: new(0.0), Weights: &ad.WeightSettings{Performance: new(0.0), Novelty: new(1.0)}}, 0.04, 0.04, 0.2, 0.04, 0.04)
+	m.serve(32_000)
+	run := m.learn(ad.WeightsLoop)
+	if !run.Promoted {
+		t.Fatalf("got %+v", run)
+	}
+	if sure(0, m.db.Rollback(t.Context(), ad.WeightsLoop)); m.learn(ad.WeightsLoop).Promoted {
+		t.Error("the same clicks undid the rollback")
+	}
+	if live := m.evaluate("", engine.Target{Versions: map[ad.Loop]int{ad.WeightsLoop: 0}}); live.Lift.Value != 0 {
+		t.Errorf("the live version has a lift of %g over itself", live.Lift.Value)
 	}
 }
 

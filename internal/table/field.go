@@ -58,14 +58,16 @@ func (f Field) Empty() bool {
 func (f Field) String() string { return f.c.reader.strings.get(f.Bytes()) }
 
 // ID is like String, but gives 12 for 12.0, as pandas writes the ids of a column with gaps.
-func (f Field) ID() string {
-	text := f.Bytes()
+func (f Field) ID() string { return f.c.reader.strings.get(PlainID(f.Bytes())) }
+
+// PlainID returns the part of a trimmed text that Field.ID keeps.
+func PlainID(text []byte) []byte {
 	if whole, cut := bytes.CutSuffix(text, []byte(".0")); cut {
 		if _, ok := shortDigits(view(whole)); ok {
-			text = whole
+			return whole
 		}
 	}
-	return f.c.reader.strings.get(text)
+	return text
 }
 
 // Float returns the cell as a finite number.
