@@ -164,7 +164,7 @@ func impressionsNeeded(strata []stratum, spread, logRatio float64) *int64 {
 		prior := p.deviation * p.deviation
 		kept := prior * information / (1 + prior*information)
 		weight := p.weight * math.Sqrt(1-kept) * math.Exp(logRatio*logRatio*information*(kept-1)/2)
-		square, total = square+weight*math.Log(math.Pow(kept*logRatio, 2)+prior*(1-kept)), total+weight
+		square, total = square+weight*math.Log(kept*kept*logRatio*logRatio+prior*(1-kept)), total+weight
 	}
 	square = math.Exp(square / total)
 	enough := math.Exp(bisect(0, 40, func(logInformation float64) bool {

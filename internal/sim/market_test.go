@@ -77,7 +77,7 @@ func TestReplayingAPolicyGivesItsOwnProbabilities(t *testing.T) {
 		m := newMarket(t, ad.Campaign{Policy: policy}, 0.05, 0.1, 0.08, 0.09)
 		m.serve(5000)
 		same, scaled := m.evaluate("", engine.Target{}), m.evaluate("", engine.Target{Weights: &ad.Weights{Performance: 2, Quality: 1, Novelty: 0.2, Duplicate: 1}})
-		if same.LargestWeight != 1 || same.Lift.Value != 0 || scaled.LargestWeight == 1 && policy == ad.DefaultPolicy || scaled.EffectiveSampleSize < 0.999*float64(scaled.Rows) {
+		if same.LargestWeight != 1 || same.MeanWeight != 1 || scaled.LargestWeight == 1 && policy == ad.DefaultPolicy || scaled.EffectiveSampleSize < 0.999*float64(scaled.Rows) {
 			t.Errorf("%s: largest weights of %g and %g, and an effective sample of %.0f in %d", policy, same.LargestWeight, scaled.LargestWeight, scaled.EffectiveSampleSize, scaled.Rows)
 		}
 	}
@@ -152,8 +152,8 @@ func TestAStarvedAdsLargeGainIsFoundAndARollbackStands(t *testing.T) {
 	if sure(0, m.db.Rollback(t.Context(), ad.WeightsLoop)); m.learn(ad.WeightsLoop).Promoted {
 		t.Error("the same clicks undid the rollback")
 	}
-	if live := m.evaluate("", engine.Target{Versions: map[ad.Loop]int{ad.WeightsLoop: 0}}); live.Lift.Value != 0 {
-		t.Errorf("the live version has a lift of %g over itself", live.Lift.Value)
+	if live := m.evaluate("", engine.Target{Versions: map[ad.Loop]int{ad.WeightsLoop: 0}}); live.LargestWeight != 1 {
+		t.Errorf("the live version has weights up to %g against itself", live.LargestWeight)
 	}
 }
 
