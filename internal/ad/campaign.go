@@ -31,6 +31,7 @@ type Campaign struct {
 	Anchors        []Anchor        `json:"anchors" doc:"The first is the default ad."`
 	Avoid          []string        `json:"avoid,omitempty" doc:"Words and phrases that generated text must not use."`
 	Generate       *int            `json:"generate,omitempty" doc:"Drafts written when an article needs candidates; 0 serves the anchors alone. Default 5."`
+	Goal           Goal            `json:"goal,omitempty" doc:"clicks (the default), or conversions to learn from attributed credit."`
 	Policy         string          `json:"policy,omitempty" doc:"Default thompson:0.45."`
 	TopK           *int            `json:"top_k,omitempty" doc:"How many of the best candidates epsilon-greedy explores. Default 5."`
 	Weights        *WeightSettings `json:"weights,omitempty"`
@@ -116,6 +117,7 @@ func (c *Campaign) Complete() error {
 		checkLink("destination", c.Destination),
 		c.completeAnchors(),
 		c.checkAvoid(),
+		c.completeGoal(),
 		checkRange("generate", float64(*c.Generate), 0, MaxGenerate),
 		checkRange("top_k", float64(*c.TopK), 1, 1000),
 		checkRange("holdout", *c.Holdout, 0, 0.5),
@@ -177,6 +179,13 @@ func (a *Anchor) complete(field string) error {
 		CheckText(field+".text", strings.TrimSpace(served), 1, MaxAnchorText),
 		CheckText(field+".cta", a.CTA, 0, 100),
 	)
+}
+
+func (c *Campaign) completeGoal() error {
+	if c.Goal = Goal(strings.ToLower(strings.TrimSpace(string(c.Goal)))); c.Goal != "" && c.Goal != ClickGoal && c.Goal != ConversionGoal {
+		return Errorf(Invalid, "goal: %.80q is not clicks or conversions", c.Goal)
+	}
+	return nil
 }
 
 func (c *Campaign) checkAvoid() error {

@@ -75,7 +75,8 @@ type Receipt struct {
 type Count struct {
 	Place       Place
 	Candidate   int32
-	History     bool // they are from before adloop served it, and so in no log
+	Credit      float64 // attributed conversions, which a campaign with that goal has in place of clicks
+	History     bool    // they are from before adloop served it, and so in no log
 	Impressions int64
 	Clicks      int64
 	ShownAt     int64 // of the latest event, in Unix seconds
@@ -109,6 +110,7 @@ type LogRow struct {
 	Policy      string // its version
 	Events      [NumEventTypes]bool
 	Value       float64
+	ConvertedAt int64 // in Unix milliseconds; 0 if it did not, or is being imported
 	Embedding   Embedding
 	Candidates  []byte // a JSON array of ScoredCandidate
 }

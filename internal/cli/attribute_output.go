@@ -96,10 +96,7 @@ var creditHeadings = []table.Heading{{Name: "journey_id"}, {Name: "touch", Kind:
 func (r *attributeRun) writeCredits(w *table.Writer) error {
 	credits := r.results[0].Credits
 	for _, j := range r.js.Converted().All() {
-		id := r.source.customerID(j.Customer)
-		if j.Number > 0 {
-			id += "#" + strconv.Itoa(int(j.Number))
-		}
+		id := r.source.journeyID(j)
 		for i := range max(len(j.Touches), 1) {
 			if w.Text(id); len(j.Touches) == 0 {
 				w.Null()

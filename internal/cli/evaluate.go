@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"math"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +57,7 @@ func (a *app) evaluate(command *cobra.Command, args []string, f *evaluateFlags) 
 	switch {
 	case len(args) == 1 && f.target.given() != "":
 		return ad.Errorf(ad.Invalid, "--%s is for the server's log; a file names its target in the column target_propensity or target_action", f.target.given())
-	case len(args) == 1 && command.Flags().Changed("db") && os.Getenv("ADLOOP_DB") != a.db:
+	case len(args) == 1 && command.Flags().Changed("db") && !a.dbFromEnvironment():
 		return ad.Errorf(ad.Invalid, "give either a FILE or --db")
 	case len(args) == 1:
 		result, err = a.evaluateFile(command.Context(), args[0], *f)

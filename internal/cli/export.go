@@ -17,7 +17,7 @@ type exportFlags struct{ format, out string }
 func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
 	command := group("export", "Write stored data as a table, or as a file to fine-tune a model on",
-		a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f), a.exportFinetuneCommand(&f), a.exportPreferencesCommand(&f))
+		a.exportDecisionsCommand(&f), a.exportLabelsCommand(&f), a.exportJourneysCommand(&f), a.exportFinetuneCommand(&f), a.exportPreferencesCommand(&f))
 	command.PersistentFlags().StringVar(&f.format, "format", "", "csv, jsonl or parquet (default by the name of --out, or csv)")
 	command.PersistentFlags().StringVar(&f.out, "out", "", "the `file` to write (default standard output)")
 	return withDB(command)

@@ -55,7 +55,7 @@ func (run *importRun) checking() bool { return run.db == nil }
 
 func (a *app) importCommand() *cobra.Command {
 	var commands []*cobra.Command
-	for _, kind := range []importKind{campaignImport, labelImport, articleImport, segmentImport, decisionImport} {
+	for _, kind := range []importKind{campaignImport, labelImport, articleImport, segmentImport, decisionImport, touchImport} {
 		run := &importRun{importKind: kind}
 		command := &cobra.Command{
 			Use: kind.name + " FILE", Short: kind.short, Long: kind.short + ".\n\n" + kind.long, Args: arguments(1, 1),

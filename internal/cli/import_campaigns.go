@@ -18,7 +18,7 @@ import (
 
 // campaignSettings say how each column of a campaign is read. A nested one holds JSON, as the API takes it.
 var campaignSettings = map[string]func(table.Field) any{
-	"brand": asText, "brief": asText, "destination": asText, "policy": asText, "time_zone": asText,
+	"brand": asText, "brief": asText, "destination": asText, "goal": asText, "policy": asText, "time_zone": asText,
 	"generate": asInt, "top_k": asInt, "max_impressions": asInt,
 	"holdout": func(f table.Field) any { return f.Float() },
 	"paused":  func(f table.Field) any { return f.Bool() },

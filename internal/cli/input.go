@@ -111,6 +111,9 @@ func withDB(command *cobra.Command) *cobra.Command {
 	return command
 }
 
+// dbFromEnvironment reports whether --db, if it is set, may not have been typed.
+func (a *app) dbFromEnvironment() bool { return os.Getenv("ADLOOP_DB") == a.db }
+
 // reading runs body on the database, which must exist.
 func (a *app) reading(ctx context.Context, body func(*store.Store) error) error {
 	return withStore(ctx, a.db, store.Options{}, body)

@@ -99,7 +99,7 @@ func (p *placeCounts) cell(candidate int32) *cell {
 func (p *placeCounts) raise(total ad.Count) {
 	c := p.cell(total.Candidate)
 	c.impressions = max(c.impressions, float32(total.Impressions))
-	c.clicks = max(c.clicks, float32(total.Clicks))
+	c.clicks = max(c.clicks, float32(total.Clicks)+float32(total.Credit))
 	c.shownAt = max(c.shownAt, uint32(total.ShownAt))
 }
 

@@ -60,7 +60,9 @@ func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlate
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	counts := decide.Counts{}.With(record.Counts)
-	if old := c.snapshot.Load(); old != nil {
+	if pool.Campaign.LearnsFromCredit() {
+		c.pending, c.clicked = nil, false
+	} else if old := c.snapshot.Load(); old != nil && !old.Campaign.LearnsFromCredit() {
 		// Events may have come in since the record was read. They are stamped before they are committed.
 		counts = counts.With(old.Counts.Since(now.Add(-time.Minute).Unix()))
 	}
@@ -69,7 +71,11 @@ func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlate
 	if served := c.served.Load(); served < record.Served {
 		c.served.Add(record.Served - served)
 	}
-	c.snapshot.Store(decide.NewSnapshot(pool, counts, c.siteRate(counts), maxSlates))
+	clicks := counts
+	if pool.Campaign.LearnsFromCredit() { // its rate says nothing of the others'
+		clicks = decide.Counts{}
+	}
+	c.snapshot.Store(decide.NewSnapshot(pool, counts, c.siteRate(clicks), maxSlates))
 }
 
 // takeImpression counts an ad against the cap, and reports whether there was room for it.
@@ -92,7 +98,9 @@ func (c *campaign) observe(event ad.EventType, receipt *ad.Receipt, now time.Tim
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.pending) == 0 {
+	if c.snapshot.Load().Campaign.LearnsFromCredit() { // its impressions and credit come together, from the store
+		return
+	} else if len(c.pending) == 0 {
 		c.pendingSince = now
 	}
 	c.pending, c.clicked = append(c.pending, receipt.Count), c.clicked || event == ad.Click

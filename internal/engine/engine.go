@@ -66,7 +66,7 @@ type Engine struct {
 
 	storeDown                                  atomic.Bool
 	localWork, fetchWork, writeWork, embedWork chan struct{} // signals that there are jobs
-	tidiedAt                                   time.Time
+	tidiedAt, creditDue                        time.Time
 }
 
 // New loads all that serving needs. Call Run to keep it fresh.

@@ -26,6 +26,7 @@ func (e *Engine) Run(ctx context.Context) {
 	group.Go(func() { e.repeat(ctx, "running jobs", jobsEvery, e.localWork, e.workLocally) })
 	group.Go(func() { e.repeat(ctx, "writing", jobsEvery, e.writeWork, e.workOnWriting) })
 	group.Go(func() { e.repeat(ctx, "embedding", jobsEvery, e.embedWork, e.appraise) })
+	group.Go(func() { e.repeat(ctx, "attributing", jobsEvery, nil, e.credit) })
 	// What may wait for a language model holds up nothing else.
 	for _, loop := range []ad.Loop{ad.QualityLoop, ad.PromptsLoop} {
 		group.Go(func() {

@@ -18,7 +18,7 @@ const (
 // Upkeep runs the loops that are due and, once an hour, retires candidates and drops what has gone stale.
 // It must not run twice at once.
 func (e *Engine) Upkeep(ctx context.Context) error {
-	return errors.Join(e.keepHouse(ctx), e.learn(ctx, ad.Loops...))
+	return errors.Join(e.keepHouse(ctx), e.credit(ctx), e.learn(ctx, ad.Loops...))
 }
 
 func (e *Engine) keepHouse(ctx context.Context) error {
@@ -33,6 +33,24 @@ func (e *Engine) keepHouse(ctx context.Context) error {
 		errs = append(errs, e.tidy(ctx, now))
 	}
 	return errors.Join(errs...)
+}
+
+// creditEvery is the least time between two runs of attribution.
+const creditEvery = 5 * time.Second
+
+// credit attributes conversions for the campaigns that learn from them, in at most a twentieth of the time.
+func (e *Engine) credit(ctx context.Context) error {
+	began, wanted := e.options.Now(), false
+	for _, c := range *e.campaigns.Load() {
+		settings := c.snapshot.Load().Campaign
+		wanted = wanted || settings.LearnsFromCredit() && !settings.Paused
+	}
+	if !wanted || began.Before(e.creditDue) || e.storeDown.Load() {
+		return nil
+	}
+	err := e.learner.Credit(ctx)
+	e.creditDue = began.Add(max(creditEvery, 20*e.options.Now().Sub(began)))
+	return err
 }
 
 // learn runs those of the loops that are due.

@@ -23,6 +23,8 @@ type Store interface {
 	FirstLabelAt(context.Context) (time.Time, error)
 	Exposures(ctx context.Context, before time.Time, limit int) ([]ad.Exposure, error)
 	Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) error) error
+	OtherTouches(ctx context.Context, visit func(*ad.Touch)) error
+	SetCredits(ctx context.Context, campaignID string, credits []ad.Count) error
 	LatestData(context.Context, ad.Loop) (int64, error)
 	RewardWindow(context.Context) (time.Duration, error)
 

@@ -123,7 +123,7 @@ func (l Learner) tunedCampaigns(ctx context.Context, live *model.Weights) (map[s
 		policy, err := decide.PolicyOf(c, &decide.Models{Weights: live})
 		if err != nil {
 			return nil, err
-		} else if c.Weights == nil || !c.Weights.Fixed {
+		} else if (c.Weights == nil || !c.Weights.Fixed) && !c.LearnsFromCredit() {
 			tuned[c.ID] = &tunedCampaign{c, policy, policy.String(), live.Governs(c)}
 		}
 	}

@@ -63,7 +63,9 @@ func (s *Session) Run(ctx context.Context, job Job) (results [][]byte, err error
 // query returns a statement whose rows are the tasks' results and the reducers' sums.
 func (s *Session) query(plan string, tasks, reducers int) string {
 	// ADD FILE puts a file in the task's folder, or in a subfolder of any name.
-	shipped := func(name string) string { return fmt.Sprintf(`"$(find "$PWD" -maxdepth 2 -name %s | head -n 1)"`, name) }
+	shipped := func(name string) string {
+		return fmt.Sprintf(`"$(find "$PWD" -maxdepth 2 -name %s | head -n 1)"`, name)
+	}
 	transform := func(input, args, from string) string {
 		const format = `ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'`
 		return fmt.Sprintf("SELECT TRANSFORM(%s) %s USING 'exec -a adloop %s %s %s' AS (bucket INT, piece STRING) %[2]s FROM %[6]s",

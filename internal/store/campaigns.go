@@ -101,18 +101,11 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 			r.Campaign.Anchors, r.Candidates = slices.Clone(r.Campaign.Anchors), slices.Clone(r.Candidates)
 		}
 		q.addCandidateEmbeddings(id, r.Candidates)
-		var c ad.Count
-		for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, id).
-			each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
-			if _, inService := findNumber(r.Candidates, c.Candidate); inService {
-				intern(&c.Place.Segment)
-				r.Counts = append(r.Counts, c)
-			}
-		}
-		for _, past := range q.history(id) {
-			if _, inService := findNumber(r.Candidates, past.Candidate); inService {
-				r.Counts = append(r.Counts, past)
-			}
+		if q.err == nil {
+			r.Counts = slices.DeleteFunc(q.learnedFrom(r.Campaign), func(c ad.Count) bool {
+				_, inService := findNumber(r.Candidates, c.Candidate)
+				return !inService
+			})
 		}
 		if q.err == nil && r.Campaign.MaxImpressions > 0 {
 			for _, t := range q.totals(id) {
@@ -123,4 +116,18 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 		}
 	})
 	return r, err
+}
+
+// learnedFrom returns the counts that a campaign's beliefs go by.
+func (q *session) learnedFrom(campaign *ad.Campaign) (counts []ad.Count) {
+	if campaign.LearnsFromCredit() {
+		return q.credits(campaign.ID)
+	}
+	var c ad.Count
+	for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, campaign.ID).
+		each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
+		intern(&c.Place.Segment)
+		counts = append(counts, c)
+	}
+	return append(counts, q.history(campaign.ID)...)
 }

@@ -18,6 +18,7 @@ func (q *session) joinEvent(e *ad.Event, sums *sums, receipt *ad.Receipt) {
 		return
 	}
 	if receipt.Duplicate = !q.addEvent(&d, e, sums); receipt.Duplicate {
+		q.addFurtherOrder(&d, e)
 		return
 	}
 	receipt.CampaignID, receipt.Article = d.CampaignID, d.Article

@@ -134,16 +134,18 @@ func (x *logScan) readDecisions(q *session, rows []ad.LogRow) []ad.LogRow {
 func (x *logScan) joinEvents(q *session) {
 	rows := x.rows
 	var id sql.RawBytes
-	var event int64
+	var event, at int64
 	var value float64
-	for range q.query(`SELECT request_id, type, value FROM events WHERE request_id >= $1 AND request_id <= $2 ORDER BY request_id`,
-		rows[0].ID[:], rows[len(rows)-1].ID[:]).each(&id, &event, &value) {
+	for range q.query(`SELECT request_id, type, value, at FROM events WHERE request_id >= $1 AND request_id <= $2 ORDER BY request_id`,
+		rows[0].ID[:], rows[len(rows)-1].ID[:]).each(&id, &event, &value, &at) {
 		for string(rows[0].ID[:]) < string(id) {
 			rows = rows[1:]
 		}
 		if rows[0].ID == ad.RequestID(id) {
 			rows[0].Events[event] = true
-			rows[0].Value += value
+			if rows[0].Value += value; event == int64(ad.Conversion) {
+				rows[0].ConvertedAt = at
+			}
 		}
 	}
 }
