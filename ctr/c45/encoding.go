@@ -248,15 +248,14 @@ func (r *reader) node(t *Tree, plan bool, depth int) *node {
 	if t.prune != Smooth {
 		next = firstCode
 	}
-	var weight float64
 	for len(n.children) < children && r.err == nil {
 		c := r.node(t, plan, depth+1)
 		if c.branch < next || c.branch >= branches || numeric && c.branch == otherCode {
 			r.fail("a branch does not fit its test")
 		}
-		n.children, next, weight = append(n.children, c), c.branch+1, weight+c.weight
+		n.children, next = append(n.children, c), c.branch+1
 	}
-	if n.weight == 0 || math.Abs(weight-n.weight) > n.weight/2 {
+	if n.weight == 0 || math.Abs(n.childrenWeight()-n.weight) > n.weight/2 {
 		r.fail("a node's weight is not that of its branches")
 	}
 	return n

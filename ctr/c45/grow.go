@@ -18,10 +18,11 @@ type growth struct {
 
 // A driver grows a tree level by level.
 type driver struct {
-	tree    *Tree
-	options Options
-	workers []worker
-	depth   int
+	tree     *Tree
+	options  Options
+	workers  []worker
+	depth    int
+	surveyed int64 // the rows, by weight rounded up
 }
 
 // A worker is one thread's working space.
@@ -55,7 +56,7 @@ func newDriver(attributes []Attribute, s *survey, o Options) (*driver, error) {
 	}
 	root := newNode(0, make([]float64, c.classes.len()))
 	root.open = &growth{columns: columns}
-	d := &driver{tree: &Tree{schema: c, prune: o.Prune, root: root}, options: o}
+	d := &driver{tree: &Tree{schema: c, prune: o.Prune, root: root}, options: o, surveyed: s.total}
 	rules := splitter{tree: d.tree, unit: c.unit(), minRows: o.MinRows, tie: tolerance, crowded: crowded}
 	if o.Prune == Smooth {
 		rules.rare, rules.tie = s.rare(), 0 // on rare outcomes whole gains are below the tolerance
@@ -97,10 +98,7 @@ func (d *driver) decide(w *worker, n *node) {
 	candidates := n.open.columns
 	if n == d.tree.root {
 		candidates = candidates[:d.tree.labelColumn()]
-		for class := range n.counts {
-			n.counts[class] = w.rows(w.columns[d.tree.labelColumn()].of(uint32(class))[class])
-		}
-		if n.weight = sum(n.counts); !w.canSplit(n) {
+		if d.weighRoot(&w.columns[d.tree.labelColumn()]); !w.canSplit(n) {
 			return
 		}
 	}
@@ -110,6 +108,22 @@ func (d *driver) decide(w *worker, n *node) {
 			c.open = &growth{columns: left}
 		}
 	}
+}
+
+// weighRoot sets the root's counts. Under Smooth, weights that are mostly far below 1 cannot be
+// numbers of rows, so they are scaled to average 1.
+func (d *driver) weighRoot(labels *histogram) {
+	root, unit, total := d.tree.root, d.tree.unit(), float64(sum(labels.counts))
+	if d.tree.prune == Smooth && total > 0 && 2*total*unit < float64(d.surveyed) {
+		unit = float64(d.surveyed) / total
+	}
+	for i := range d.workers {
+		d.workers[i].unit = unit
+	}
+	for class := range root.counts {
+		root.counts[class] = unit * float64(labels.of(uint32(class))[class])
+	}
+	root.weight = sum(root.counts)
 }
 
 // inParallel shares out the indexes below n among the workers.

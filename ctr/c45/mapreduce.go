@@ -111,8 +111,8 @@ func (d *driver) countElsewhere(ctx context.Context, counter Counter, open []*no
 				return errCountsDiffer
 			}
 		}
-		// The slack is for missing values: their shares are rounded, and too small a share is dropped.
-		if n != d.tree.root && math.Abs(w.rows(total)-n.weight) > 1e-3+1e-9*n.weight && n.weight > d.tree.root.weight*2*tolerance {
+		// The slack is for rows with missing values, whose shares are rounded.
+		if n != d.tree.root && math.Abs(w.rows(total)-n.weight) > 1e-3+1e-9*n.weight+w.unit*float64(d.surveyed) {
 			return errCountsDiffer
 		}
 		d.decide(w, n)

@@ -269,9 +269,10 @@ func (s *splitter) branch(n *node, t test, h *histogram) {
 	}
 	known := s.rows(sum(s.known))
 	for _, c := range n.children {
-		share := sum(c.counts) / known
-		for class, count := range s.gap {
-			c.counts[class] += share * s.rows(count)
+		if share := sum(c.counts) / known; share > tolerance {
+			for class, count := range s.gap {
+				c.counts[class] += share * s.rows(count)
+			}
 		}
 		c.weight = sum(c.counts)
 	}

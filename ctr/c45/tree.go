@@ -45,6 +45,13 @@ func sum[T int64 | float64](values []T) (total T) {
 
 func (n *node) isLeaf() bool { return len(n.children) == 0 }
 
+func (n *node) childrenWeight() (total float64) {
+	for _, c := range n.children {
+		total += c.weight
+	}
+	return total
+}
+
 func (n *node) makeLeaf() { n.children, n.test = nil, test{} }
 
 // errors returns the weight outside the largest class.
@@ -114,8 +121,9 @@ func (t *Tree) descend(n *node, row *Row, share float64, dst []float64) error {
 			return err
 		}
 		if branch == missingCode && t.prune != Smooth {
+			known := n.childrenWeight()
 			for _, c := range n.children {
-				if err := t.descend(c, row, share*c.weight/n.weight, dst); err != nil {
+				if err := t.descend(c, row, share*(c.weight/known), dst); err != nil {
 					return err
 				}
 			}
@@ -192,7 +200,7 @@ func (t *Tree) Importance() []float64 {
 		for _, c := range n.children {
 			for class, p := range c.probabilities {
 				if before := n.probabilities[class]; p > 0 && before > 0 {
-					saved[n.attribute] += c.counts[class] * math.Log(p/before)
+					saved[n.attribute] += c.counts[class] * (math.Log(p) - math.Log(before))
 				}
 			}
 		}
