@@ -24,3 +24,19 @@ func ExampleAUC() {
 	fmt.Println(ctr.AUC([]float64{0.1, 0.4, 0.35, 0.8}, []float64{0, 0, 1, 1}, nil))
 	// Output: 0.75 <nil>
 }
+
+func ExampleLearner() {
+	learner, err := ctr.NewLearner(ctr.LearnerOptions{Bits: 16})
+	if err != nil {
+		panic(err)
+	}
+	device := func(name string) []ctr.Feature {
+		return []ctr.Feature{{Index: uint32(ctr.Hash(0, []byte(name)) % (1 << 16)), Value: 1}}
+	}
+	for range 10_000 {
+		learner.Learn(ctr.Example{Features: device("phone"), Label: 0.3, Weight: 1})
+		learner.Learn(ctr.Example{Features: device("desktop"), Label: 0.1, Weight: 1})
+	}
+	fmt.Printf("%.1f %.1f %.1f\n", learner.Predict(device("phone")), learner.Predict(device("desktop")), learner.Predict(device("watch")))
+	// Output: 0.3 0.1 0.2
+}

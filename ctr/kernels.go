@@ -7,8 +7,8 @@ const factors = 8
 
 type vector [factors]float32
 
-func (v *vector) scale(x float32) {
-	*v = vector{v[0] * x, v[1] * x, v[2] * x, v[3] * x, v[4] * x, v[5] * x, v[6] * x, v[7] * x}
+func (v *vector) setScaled(u *vector, x float32) {
+	v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7] = u[0]*x, u[1]*x, u[2]*x, u[3]*x, u[4]*x, u[5]*x, u[6]*x, u[7]*x
 }
 
 func inner(a, b *vector) float32 {
@@ -32,6 +32,9 @@ func mixPortable(sums []vector, matrix []float32, vectors []vector) (total float
 // stepVectorsPortable takes a step of AdaGrad for each slot, whose gradient is its direction times a common factor.
 func stepVectorsPortable(vectors []vector, squares []float32, slots []int32, directions []vector, gradient, rate float32) {
 	for i, slot := range slots {
+		if slot == noSlot {
+			continue
+		}
 		v, direction := &vectors[slot], &directions[i]
 		squares[slot] += gradient * gradient * inner(direction, direction)
 		step := rate * gradient / sqrt32(squares[slot])

@@ -78,6 +78,8 @@ TEXT ·stepVectorsAVX2(SB), NOSPLIT, $0-56
 
 slot:
 	MOVL         (R8), AX
+	TESTL        AX, AX
+	JLT          next
 	VMOVUPS      (SI), Y0
 	VMULPS       Y0, Y0, Y1
 	VEXTRACTF128 $1, Y1, X2
@@ -94,10 +96,12 @@ slot:
 	SHLQ         $5, AX
 	VFNMADD213PS (DI)(AX*1), Y1, Y0
 	VMOVUPS      Y0, (DI)(AX*1)
-	ADDQ         $4, R8
-	ADDQ         $32, SI
-	DECQ         CX
-	JNZ          slot
+
+next:
+	ADDQ $4, R8
+	ADDQ $32, SI
+	DECQ CX
+	JNZ  slot
 
 	VZEROUPPER
 	RET

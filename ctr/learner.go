@@ -95,7 +95,7 @@ func (l *Learner) Learn(e Example) float64 {
 	gradient, curvature := float32(weight*(probability-e.Label)), float32(weight*probability*(1-probability))
 	gradient = l.step(e.Features, gradient, curvature)
 	if l.pairs != nil {
-		l.pairs.learn(e.Features, gradient)
+		l.pairs.learn(e.Features, gradient, uint64(l.seen.Rows))
 	}
 	return probability
 }
@@ -153,7 +153,7 @@ func (l *Learner) Predictor() func([]Feature) float64 {
 	}
 }
 
-// Interactions visits each pair of fields, i < j, with what it adds to the log odds of features, unless that is 0.
+// Interactions visits pairs of fields, i < j, with what each adds to the log odds of features. Those left out add 0.
 func (l *Learner) Interactions(features []Feature, visit func(i, j int, term float64)) {
 	if l.pairs != nil {
 		l.pairs.terms(features, l.evidence, visit)
