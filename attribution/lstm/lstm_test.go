@@ -163,6 +163,7 @@ func TestAnEndedContextStopsTheWork(t *testing.T) {
 		t.Errorf("Fit gave %v after %d batches", err, calls)
 	}
 	ctx, cancel = context.WithCancel(t.Context())
+	defer cancel()
 	if _, err := must(Fit(ctx, js, everyOption[0])).ScoreContext(ctx, js, stop); !errors.Is(err, context.Canceled) || calls != 2 {
 		t.Errorf("ScoreContext gave %v after %d chunks", err, calls-1)
 	}
