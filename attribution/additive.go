@@ -114,7 +114,7 @@ func (m *Additive) Predict(js *Journeys) []float64 {
 	effects, predictions := m.effects(nil, m.Parameters, d.kinds), make([]float64, js.Len())
 	for i := range predictions {
 		touches, features := d.row(i)
-		predictions[i] = ctr.Sigmoid(logOdds(m.Parameters, effects, touches, features))
+		predictions[i] = sigmoid(logOdds(m.Parameters, effects, touches, features))
 	}
 	return predictions
 }

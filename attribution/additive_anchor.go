@@ -2,7 +2,6 @@ package attribution
 
 import (
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -80,7 +79,7 @@ func (m mix) meanEffects(effects []float64) (means []float64) {
 func (a *anchor) apply(effects []float64) {
 	if a != nil {
 		for i := range effects {
-			effects[i] = math.Max(0, effects[i]-a.Weakest[min(i, len(a.Weakest)-1)]+a.Floor)
+			effects[i] = max(0, effects[i]-a.Weakest[min(i, len(a.Weakest)-1)]+a.Floor)
 		}
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
-
-	"github.com/adloop/adloop/ctr"
 )
 
 // The priors are normal, with these standard deviations. All are centred on 0 but that of the common level.
@@ -144,7 +142,7 @@ func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
 	for i := range f.journeys() {
 		touches, features := f.row(i)
 		r, z := &f.rows[i], logOdds(parameters, f.effect, touches, features)
-		odds := math.Exp(-math.Abs(z))
+		odds := expMinus(math.Abs(z))
 		p := odds / (1 + odds)
 		if loss -= r.conversions * z; z > 0 {
 			p, loss = 1-p, loss+r.weight*z
@@ -211,7 +209,7 @@ func (f *additiveFit) curvature(stride int) (*curvature, error) {
 		for _, feature := range features {
 			c.slope(controlsAt+int(feature.Index), float64(feature.Value))
 		}
-		p := ctr.Sigmoid(logOdds(f.Parameters, f.effect, touches, features))
+		p := sigmoid(logOdds(f.Parameters, f.effect, touches, features))
 		c.endJourney(weight * p * (1 - p))
 	}
 	return c, c.factor()
@@ -220,7 +218,7 @@ func (f *additiveFit) curvature(stride int) (*curvature, error) {
 // search takes some steps of L-BFGS. It is done once no parameter is more than a small part of its standard
 // deviation from the optimum, or the loss has stopped falling.
 func (f *additiveFit) search(ctx context.Context, units *curvature, steps int) (done bool, err error) {
-	const closeEnough, noGain = 0.02, 1e-3
+	const closeEnough, noGain = 0.03, 0.01
 	n := len(f.Parameters)
 	moved := func(x []float64) []float64 {
 		parameters := slices.Clone(x)

@@ -2,7 +2,6 @@ package attribution
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 )
 
@@ -38,12 +37,14 @@ func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []fl
 		change(j.Touches, own)
 		total := 0.0
 		for k := range own {
-			own[k] = max(own[k], 1e-300) // a journey with no effect at all is divided evenly
+			if own[k] <= 0 {
+				own[k] = 1e-300 // a journey with no effect at all is divided evenly
+			}
 			total += own[k]
 		}
 		// 1 − P(without ads)/P(with them)
 		z := logOdds(parameters, effects, touches, features)
-		caused := max(0, 1-(1+math.Exp(min(-z, 600)))/(1+math.Exp(min(total-z, 700))))
+		caused := max(0, 1-sigmoid(z-total)/sigmoid(z))
 		for k, t := range j.Touches {
 			part := own[k] / total
 			s.conversions[t.Channel] += part * j.Conversions
@@ -55,7 +56,7 @@ func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []fl
 }
 
 func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
-	converted := js.Converted()
+	converted := js.Converted().packed()
 	d := newDesign(converted)
 	effects := m.effects(nil, m.Parameters, d.kinds)
 	sums := m.sums(converted, d, m.Parameters, effects, m.Anchor.rewrite)

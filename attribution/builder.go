@@ -25,12 +25,15 @@ const MaxEvents = math.MaxInt32 - 1
 // customer's touches is a journey that did not convert. For ready-made journeys, give each a customer of
 // its own, and call Touch and Outcome. The zero value is empty.
 type Builder struct {
+	// Progress, if set, is the share of the input that has been added. It saves copying as memory grows.
+	Progress float64
+
 	channels  []string
 	numbers   map[string]int32 // by ChannelKey
 	respelled string           // an example of a channel that came in two letter cases
 
-	events    [][]Touch // in blocks, which are never copied; Event holds the customer until Build
-	count     int
+	events    []Touch           // Event holds the customer until Build
+	scattered bool              // a customer came after a later one
 	values    map[int32]float64 // of conversions, by event
 	customers []record
 	outcomes  bool
@@ -62,15 +65,22 @@ func (b *Builder) Channel(name string) int32 {
 // Touch records a touch, and returns its Touch.Event: the number of earlier calls of Touch and Convert.
 // With NoChannel it only records that the customer exists.
 func (b *Builder) Touch(customer, channel int32, time int64) (event int32) {
-	const blockSize = 1 << 13
-	if b.count%blockSize == 0 {
-		b.events = append(b.events, make([]Touch, 0, blockSize))
+	event = int32(len(b.events))
+	if len(b.events) == cap(b.events) {
+		b.events = grown(b.events, b.Progress)
 	}
-	block := &b.events[len(b.events)-1]
-	*block = append(*block, Touch{time, channel, customer})
+	b.events, b.scattered = append(b.events, Touch{time, channel, customer}), b.scattered || int(customer)+1 < len(b.customers)
 	b.customer(customer).count++
-	b.count++
-	return int32(b.count - 1)
+	return event
+}
+
+// grown returns a copy with room for the rest of the input. Room that is never used costs no real memory.
+func grown[T any](s []T, progress float64) []T {
+	factor := 2.0
+	if progress > 0 {
+		factor = min(1.4/progress, 16)
+	}
+	return append(make([]T, 0, int(float64(len(s))*max(factor, 1.25))+64), s...)
 }
 
 // Convert records a conversion in an event log. It closes a journey with the customer's touches up to
@@ -109,6 +119,9 @@ func (b *Builder) OutcomeOf(customer int32) Outcome {
 
 func (b *Builder) customer(number int32) *record {
 	for int(number) >= len(b.customers) {
+		if len(b.customers) == cap(b.customers) {
+			b.customers = grown(b.customers, b.Progress)
+		}
 		b.customers = append(b.customers, record{customer: int32(len(b.customers)), end: NoTime, weight: 1})
 	}
 	return &b.customers[number]
@@ -151,7 +164,7 @@ func (b *Builder) Build(o Options) (*Journeys, error) {
 
 func (b *Builder) check(o Options) error {
 	switch {
-	case b.count > MaxEvents:
+	case len(b.events) > MaxEvents:
 		return fmt.Errorf("there are more events than the limit of %d", MaxEvents)
 	case b.outcomes && b.values != nil:
 		return errors.New("a Builder takes either Convert or Outcome, not both")
@@ -202,22 +215,23 @@ func (b *Builder) byCustomer(numbers []int32) []Touch {
 		r := &b.customers[i]
 		r.first, r.count, next = next, 0, next+r.count
 	}
-	touches, event := make([]Touch, b.count), int32(0)
-	for i, block := range b.events {
-		for _, t := range block {
-			r := &b.customers[t.Event]
-			if t.Event, event = event, event+1; t.Channel == NoChannel {
-				continue
-			} else if t.Channel >= 0 {
-				t.Channel = numbers[t.Channel]
-			} else if channel := flip(t.Channel); channel != NoChannel {
-				t.Channel = flip(numbers[channel])
-			}
-			touches[r.first+r.count] = t
-			r.count++
-		}
-		b.events[i] = nil
+	touches := b.events
+	if b.scattered {
+		touches = make([]Touch, len(b.events))
 	}
+	for event, t := range b.events {
+		r := &b.customers[t.Event]
+		if t.Event = int32(event); t.Channel == NoChannel {
+			continue
+		} else if t.Channel >= 0 {
+			t.Channel = numbers[t.Channel]
+		} else if channel := flip(t.Channel); channel != NoChannel {
+			t.Channel = flip(numbers[channel])
+		}
+		touches[r.first+r.count] = t
+		r.count++
+	}
+	b.events = nil
 	for _, r := range b.customers {
 		own := touches[r.first : r.first+r.count]
 		for i := 1; i < len(own); i++ {

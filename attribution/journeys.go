@@ -117,6 +117,17 @@ func (js *Journeys) Converted() *Journeys {
 	return js.Where(func(j *Journey) bool { return j.Conversions > 0 })
 }
 
+// packed returns a copy whose journeys lie side by side, for passing over a sparse subset many times.
+func (js *Journeys) packed() *Journeys {
+	c := *js
+	c.members, c.records, c.touches = nil, make([]record, js.Len()), make([]Touch, 0, js.Totals().Touches)
+	for i, j := range js.All() {
+		c.records[i] = js.records[js.place(i)]
+		c.records[i].first, c.touches = int32(len(c.touches)), append(c.touches, j.Touches...)
+	}
+	return &c
+}
+
 // Totals are sums over journeys. Touches, unlike the others, ignores the weights.
 type Totals struct {
 	Weight, Conversions, Value float64
@@ -124,10 +135,16 @@ type Totals struct {
 }
 
 // Totals adds up the journeys.
-func (js *Journeys) Totals() (t Totals) {
+func (js *Journeys) Totals() Totals { return js.sum(math.MaxInt32) }
+
+// untouched adds up the journeys that have no touch.
+func (js *Journeys) untouched() Totals { return js.sum(0) }
+
+func (js *Journeys) sum(mostTouches int32) (t Totals) {
 	for i := range js.Len() {
-		r := &js.records[js.place(i)]
-		t = Totals{t.Weight + r.weight, t.Conversions + r.conversions, t.Value + r.value, t.Touches + int(r.count)}
+		if r := &js.records[js.place(i)]; r.count <= mostTouches {
+			t = Totals{t.Weight + r.weight, t.Conversions + r.conversions, t.Value + r.value, t.Touches + int(r.count)}
+		}
 	}
 	return t
 }
@@ -142,7 +159,7 @@ func (js *Journeys) HasBothOutcomes() bool {
 // Most logs see a person without touches only when that person converts. If such journeys convert
 // always, or far more often than the others, they would teach that ads do harm, and are left out.
 func (js *Journeys) Learnable() (learnable *Journeys, leftOut float64) {
-	all, bare := js.Totals(), js.Where(func(j *Journey) bool { return len(j.Touches) == 0 }).Totals()
+	all, bare := js.Totals(), js.untouched()
 	rate := all.Conversions / all.Weight
 	if bare.Conversions == 0 || bare.Conversions < bare.Weight && bare.Conversions-rate*bare.Weight <= 3*math.Sqrt(bare.Weight*rate*(1-rate)) {
 		return js, 0

@@ -111,7 +111,7 @@ func (m *Logistic) refine(_ context.Context, r *Result, js *Journeys, rng *rand.
 	if m.posterior == nil {
 		return nil
 	}
-	converted := js.Converted()
+	converted := js.Converted().packed()
 	var credits []float64
 	// Whole draws, since a coefficient just below 0 has no slope.
 	variances := m.posterior.variances(m.parameters(), 1, rng, func(parameters []float64) []float64 {

@@ -97,7 +97,7 @@ func (m *Markov) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.
 	shares, valueShares := proportions(m.Effects), proportions(m.ValueEffects)
 	for i := range shares {
 		c := &r.Channels[i]
-		c.Conversions, c.Value, c.RemovalEffect, c.variance = shares[i]*conversions, valueShares[i]*value, &m.Effects[i], 0
+		c.Conversions, c.Value, c.RemovalEffect = shares[i]*conversions, valueShares[i]*value, new(m.Effects[i])
 	}
 	const affordable = 1e9 // about a second for each solve
 	if m.work > affordable {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 )
 
 // NoTouch is the channel under which a Result lists the conversions that had no touch.
@@ -22,8 +23,8 @@ type Result struct {
 	Incremental *Incremental `json:"incremental,omitempty"`
 	// Doubts are the ways in which other answers fit the journeys just as well. Only the additive model looks for them.
 	Doubts []Doubt `json:"doubts,omitempty"`
-	// Credits is Credits(model, js.Converted()).
-	Credits []float64 `json:"-"`
+	// Credits returns Credits(model, js.Converted()), without working it out twice.
+	Credits func() []float64 `json:"-"`
 }
 
 // An IntervalKind says what doubt the intervals of a Result cover.
@@ -86,7 +87,10 @@ func Attribute(ctx context.Context, m Model, js *Journeys, seed uint64) (*Result
 	if converted.Len() == 0 {
 		return nil, errors.New("there is no conversion to give credit for")
 	}
-	r := addUp(Credits(m, converted), converted)
+	r := newResult(converted, sync.OnceValue(func() []float64 { return Credits(m, converted) }))
+	if markov, ok := m.(*Markov); !ok || markov.fittedTo != js { // a chain has its own sums
+		r.addUp(converted)
+	}
 	if m, ok := m.(refiner); ok {
 		if err := m.refine(ctx, r, js, rand.New(rand.NewPCG(seed, 0xd4a35))); err != nil {
 			return nil, err
@@ -118,36 +122,41 @@ func (r *Result) Channel(name string) ChannelCredit {
 	return ChannelCredit{Channel: name}
 }
 
-// addUp returns each channel's sums, and the variance of its share over samples of journeys. NoTouch comes last.
-func addUp(credits []float64, converted *Journeys) *Result {
-	totals := converted.Totals()
-	r := &Result{Conversions: totals.Conversions, Value: totals.Value, Intervals: SamplingIntervals, Credits: credits}
-	r.Channels = make([]ChannelCredit, len(converted.Channels)+1)
-	for i, name := range append(slices.Clone(converted.Channels), NoTouch) {
-		r.Channels[i].Channel = name
+// newResult has a row for each channel of the schema, and then one for NoTouch, which it fills in.
+func newResult(converted *Journeys, credits func() []float64) *Result {
+	all, bare := converted.Totals(), converted.untouched()
+	r := &Result{Conversions: all.Conversions, Value: all.Value, Intervals: SamplingIntervals, Credits: credits}
+	for _, name := range converted.Channels {
+		r.Channels = append(r.Channels, ChannelCredit{Channel: name})
 	}
-	parts, rest := make([]float64, len(r.Channels)), r.Credits
-	give := func(c *ChannelCredit, j *Journey, part float64) {
-		c.Conversions, c.Value, c.variance = c.Conversions+part*j.Conversions, c.Value+part*j.Value, c.variance+part*part*j.Conversions
-	}
+	r.Channels = append(r.Channels, ChannelCredit{
+		Channel: NoTouch, Conversions: bare.Conversions, Value: bare.Value, variance: r.samplingVariance(bare.Conversions, bare.Conversions),
+	})
+	return r
+}
+
+// samplingVariance is that of a share over samples of journeys, given the sums of its parts and of their squares.
+func (r *Result) samplingVariance(sum, squares float64) float64 {
+	return max(0, squares-sum*sum/r.Conversions) / r.Conversions / r.Conversions
+}
+
+// addUp adds the credits to their channels.
+func (r *Result) addUp(converted *Journeys) {
+	parts, squares, rest := make([]float64, len(converted.Channels)), make([]float64, len(converted.Channels)), r.Credits()
 	for _, j := range converted.All() {
-		if len(j.Touches) == 0 {
-			give(&r.Channels[len(r.Channels)-1], j, 1)
-		}
 		for i, t := range j.Touches {
 			parts[t.Channel] += rest[i]
 		}
 		for _, t := range j.Touches {
-			give(&r.Channels[t.Channel], j, parts[t.Channel])
-			parts[t.Channel] = 0
+			c, part := &r.Channels[t.Channel], parts[t.Channel]
+			c.Conversions, c.Value = c.Conversions+part*j.Conversions, c.Value+part*j.Value
+			squares[t.Channel], parts[t.Channel] = squares[t.Channel]+part*part*j.Conversions, 0
 		}
 		rest = rest[len(j.Touches):]
 	}
-	for i := range r.Channels {
-		c := &r.Channels[i]
-		c.variance = max(0, c.variance-c.Conversions*c.Conversions/r.Conversions) / r.Conversions / r.Conversions
+	for i, sum := range squares {
+		r.Channels[i].variance = r.samplingVariance(r.Channels[i].Conversions, sum)
 	}
-	return r
 }
 
 const z95 = 1.959964

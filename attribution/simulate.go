@@ -89,7 +89,9 @@ type Errors struct {
 
 // TrueResult adds up the truth by channel.
 func (s *Simulation) TrueResult() *Result {
-	r := addUp(s.Truth, s.Converted())
+	converted := s.Converted()
+	r := newResult(converted, func() []float64 { return s.Truth })
+	r.addUp(converted)
 	r.finish()
 	return r
 }
@@ -99,7 +101,7 @@ func (s *Simulation) Errors(r *Result) (e Errors) {
 	gaps, at, mixed := make([]float64, len(s.Channels)), 0, 0.0
 	for _, j := range s.Converted().All() {
 		for i, t := range j.Touches {
-			gaps[t.Channel] += r.Credits[at+i] - s.Truth[at+i]
+			gaps[t.Channel] += r.Credits()[at+i] - s.Truth[at+i]
 		}
 		if slices.ContainsFunc(j.Touches, func(t Touch) bool { return t.Channel != j.Touches[0].Channel }) {
 			mixed++

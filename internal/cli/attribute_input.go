@@ -77,6 +77,7 @@ func (a *app) readJourneys(ctx context.Context, path string, flags *tableFlags, 
 	progress, finish := a.progress("reading")
 	defer finish()
 	err = table.InParts(r, a.threads, file.readPart, func(part *journeyPart) error {
+		file.builder.Progress = r.Progress()
 		progress(r.Progress())
 		return cmp.Or(ctx.Err(), file.merge(part))
 	})

@@ -94,7 +94,7 @@ var creditHeadings = []table.Heading{{Name: "journey_id"}, {Name: "touch", Kind:
 
 // writeCredits writes a row for each touch of a conversion, and one with no touch or channel for a conversion that had none.
 func (r *attributeRun) writeCredits(w *table.Writer) error {
-	credits := r.results[0].Credits
+	credits := r.results[0].Credits()
 	for _, j := range r.js.Converted().All() {
 		id := r.source.journeyID(j)
 		for i := range max(len(j.Touches), 1) {

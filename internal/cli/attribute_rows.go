@@ -72,16 +72,16 @@ func (p *journeyPart) readPaths(r *table.Reader, extras []*table.Field) {
 			Conversions: amountOf(r, conversions, "total_conversions"), Value: amountOf(r, value, "total_conversion_value"), End: attribution.NoTime,
 		}}
 		run.outcome.Weight = run.outcome.Conversions + amountOf(r, nulls, "total_null")
-		text, start := path.Bytes(), 0
-		for i := 0; i <= len(text); i++ {
-			if i < len(text) && text[i] != '>' {
-				continue
+		for rest := path.Bytes(); len(rest) > 0; {
+			end := bytes.IndexByte(rest, '>')
+			if end < 0 {
+				end = len(rest)
 			}
-			if name := bytes.TrimSpace(text[start:i]); len(name) > 0 {
+			if name := bytes.TrimSpace(rest[:end]); len(name) > 0 {
 				p.events = append(p.events, rowEvent{time: int64(run.events), channel: p.channels.number(name)})
 				run.events++
 			}
-			start = i + 1
+			rest = rest[min(end+1, len(rest)):]
 		}
 		p.runs = append(p.runs, run)
 		p.readExtras(extras)
