@@ -38,17 +38,17 @@ func (b *Batch) Add(row Row) error {
 	grown := slices.Grow(b.codes, len(b.columns))[:start+len(b.columns)]
 	codes := grown[start:]
 	for i, cell := range row.Cells {
-		if codes[i] = missingCode; b.attributes[i].Numeric {
+		if b.attributes[i].Numeric {
 			x, err := row.number(i, b.attributes[i].Name)
 			if err != nil {
 				return err
 			}
-			if !math.IsNaN(x) {
+			if codes[i] = missingCode; !math.IsNaN(x) {
 				var text [8]byte
 				binary.BigEndian.PutUint64(text[:], math.Float64bits(x+0)) // adding 0 turns -0 into 0
 				codes[i] = b.columns[i].code(text[:])
 			}
-		} else if !isMissing(cell) {
+		} else if codes[i] = b.columns[i].peek(cell); codes[i] == missingCode && !isMissing(cell) {
 			codes[i] = b.columns[i].code(cell)
 		}
 	}

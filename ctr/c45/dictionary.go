@@ -23,25 +23,35 @@ type entry struct {
 
 var (
 	textSeed = maphash.MakeSeed()
-	slotSeed = rand.Uint64()
+	slotSeed = rand.Uint64() | 1
 )
 
 func wordOf(text []byte) uint64 {
-	switch {
-	case len(text) > 8:
+	if len(text) > 8 {
 		return maphash.Bytes(textSeed, text)
-	case len(text) >= 4:
-		return uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[len(text)-4:]))<<32
-	case len(text) > 0:
-		return uint64(text[0]) | uint64(text[len(text)/2])<<8 | uint64(text[len(text)-1])<<16
+	}
+	var padded [8]byte
+	copy(padded[:], text)
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+func (d *dictionary) home(word uint64) int {
+	word *= slotSeed
+	return int((word ^ word>>32) * 0x9e3779b97f4a7c15 >> (d.shift & 63))
+}
+
+// peek returns the number of a short text that is in its own slot, as most are, or else 0. It is small enough to inline.
+func (d *dictionary) peek(text []byte) uint32 {
+	if len(text) <= 8 && cap(text) >= 8 && d.slots != nil {
+		word := binary.LittleEndian.Uint64(text[:8]) & lowBytes[len(text)]
+		if e := d.slots[d.home(word)]; e.word == word && int(e.size) == len(text) {
+			return e.code
+		}
 	}
 	return 0
 }
 
-func (d *dictionary) home(word uint64) int {
-	high, low := bits.Mul64(word^slotSeed, 0x9e3779b97f4a7c15)
-	return int((high ^ low) * 0xbf58476d1ce4e5b9 >> (d.shift & 63))
-}
+var lowBytes = [9]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
 
 func (d *dictionary) len() int { return len(d.ends) }
 
@@ -75,7 +85,8 @@ func (d *dictionary) code(text []byte) uint32 {
 }
 
 func (d *dictionary) add(text []byte) uint32 {
-	if 2*d.len() >= len(d.slots) {
+	// A small table is kept sparse, since a second probe costs more than the room.
+	if 2*d.len() >= len(d.slots) || 4*d.len() >= len(d.slots) && len(d.slots) < 1<<13 {
 		old := d.slots
 		d.slots = make([]entry, max(64, 2*len(old)))
 		d.shift = uint8(64 - bits.TrailingZeros(uint(len(d.slots))))

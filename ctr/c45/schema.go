@@ -47,14 +47,23 @@ func (s *survey) code(column int, text []byte) uint32 {
 // add counts a batch, and returns the survey's code for each of the batch's.
 func (s *survey) add(b *Batch) ([][]uint32, error) {
 	recode := recoding(b.columns, s.code)
-	width := len(recode)
+	// Counting under the batch's own codes stays in the cache.
+	width, counts := len(recode), make([][]int64, len(recode))
+	for i := range counts {
+		counts[i] = make([]int64, len(recode[i]))
+	}
 	for row, weight := range b.weights {
 		rows := int64(math.Ceil(weight))
-		for i, code := range b.codes[row*width:][:width] {
-			s.rows[i][recode[i][code]] += rows
+		for i, code := range b.codes[row*width:][:len(counts)] {
+			counts[i][code] += rows
 		}
 		if s.total += rows; s.total > maxTotalWeight {
 			break
+		}
+	}
+	for i := range counts {
+		for code, rows := range counts[i] {
+			s.rows[i][recode[i][code]] += rows
 		}
 	}
 	return recode, s.checkLimits()

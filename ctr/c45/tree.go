@@ -58,6 +58,10 @@ func (n *node) makeLeaf() { n.children, n.test = nil, test{} }
 func (n *node) errors() float64 { return n.weight - n.counts[Likeliest(n.counts)] }
 
 func (n *node) child(branch uint32) *node {
+	// Nominal values are coded from the commonest down, so the first branches often have no gaps.
+	if at := int(branch) - int(n.children[0].branch); at >= 0 && at < len(n.children) && n.children[at].branch == branch {
+		return n.children[at]
+	}
 	if at, found := slices.BinarySearchFunc(n.children, branch, func(c *node, b uint32) int { return cmp.Compare(c.branch, b) }); found {
 		return n.children[at]
 	}
