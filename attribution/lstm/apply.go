@@ -92,6 +92,7 @@ func (m *Model) ScoreContext(ctx context.Context, js *attribution.Journeys, prog
 		g := game{pass: p, seed: m.seed, clock: m.inputs.clock}
 		for _, s := range samples {
 			g.shapley(ctx, s, rest[:len(s.touches)])
+			offset(s.touches, rest)
 			rest = rest[len(s.touches):]
 		}
 	})

@@ -50,6 +50,24 @@ func (g *game) shapley(ctx context.Context, s sample, credit []float64) {
 	}
 }
 
+// offset takes the negative values of a channel's touches from its positive ones, and keeps their sum.
+// Negative values are about to count as 0, which would otherwise pay a useless channel for its noise.
+func offset(touches []touch, values []float64) {
+	type sums struct{ gains, losses float64 }
+	channels := map[int32]sums{}
+	for i, t := range touches {
+		c := channels[t.embedding]
+		channels[t.embedding] = sums{c.gains + max(values[i], 0), c.losses + max(-values[i], 0)}
+	}
+	for i, t := range touches {
+		if c := channels[t.embedding]; values[i] > 0 {
+			values[i] *= max(0, 1-c.losses/c.gains)
+		} else if values[i] < 0 {
+			values[i] *= max(0, 1-c.gains/c.losses)
+		}
+	}
+}
+
 // choosePlayers makes each touch a player, unless there are too many. Then a channel's touches play as one,
 // and so do all channels but the latest, which keeps the work in proportion to the journey's length.
 func (g *game) choosePlayers(touches []touch) int {

@@ -80,6 +80,14 @@ func TestShapleyValuesAddUpAtAnyLength(t *testing.T) {
 	}
 }
 
+func TestAChannelsLossesOffsetItsGains(t *testing.T) {
+	values := []float64{3, -2, 1, 5, 1, -3, 0}
+	offset([]touch{{1, 0}, {1, 0}, {1, 0}, {2, 0}, {3, 0}, {3, 0}, {4, 0}}, values)
+	if want := []float64{1.5, 0, 0.5, 5, 0, -2, 0}; !floats.EqualApprox(values, want, 1e-12) {
+		t.Errorf("got %v, want %v", values, want)
+	}
+}
+
 func TestSubsetsKeepTheClockOfTheData(t *testing.T) {
 	whole := []touch{{1, 7}, {2, 5}, {3, 1}, {4, 0}}
 	for c, want := range map[clock][]touch{fromEnd: {{1, 7}, {2, 5}}, fromLastTouch: {{1, 2}, {2, 0}}, inSteps: {{1, 1}, {2, 0}}} {
