@@ -187,5 +187,7 @@ func comparePredictions(t *testing.T, out []byte, want j48Run, classes []string)
 
 func TestTheSmoothTreePredictsRealClicks(t *testing.T) {
 	t.Parallel()
-	expect(t, t.TempDir(), []string{"ctr", "train", testdata.Path(t, "data/ctr/avazu.csv.gz"), "--model", "c45"}, "log_loss<0.427", "auc>0.69", "f1>0.35")
+	dir := t.TempDir()
+	expect(t, dir, []string{"ctr", "train", testdata.Path(t, "data/ctr/avazu.csv.gz"), "--model", "c45", "--out", "tree.bin"}, "log_loss<0.427", "auc>0.69", "f1>0.35")
+	expect(t, dir, []string{"ctr", "show", "tree.bin", "--top", "2"}, "rules.#=2", "rules.0.lift>2", "rules.1.lift<0.2", "tree.branches.#=2", "tree.more_branches>100")
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -22,16 +21,20 @@ type treeOutline struct {
 	MoreBranches  int            `json:"more_branches,omitempty"`
 }
 
-// wholeTreeNodes is the size up to which a tree is always shown whole.
-const wholeTreeNodes = 100
+// isCutBy reports whether showing top nodes leaves some out. A small tree is always shown whole.
+func (t ctrTree) isCutBy(top int) bool {
+	const small = 100
+	_, nodes := t.Size()
+	return top > 0 && nodes-1 > top && nodes > small
+}
 
 // outline returns about top of the nodes with the most rows, or all for 0.
 func (t ctrTree) outline(top int) *treeOutline {
 	least := math.Inf(-1)
-	if _, nodes := t.Size(); top > 0 && nodes > max(top+1, wholeTreeNodes) {
-		least = heaviest(t.Root(), top)
-	} else {
-		top = nodes
+	if t.isCutBy(top) {
+		rows := branchRows(nil, t.Root())
+		slices.Sort(rows)
+		least = rows[len(rows)-top]
 	}
 	var trace func(s c45.Segment) *treeOutline
 	ties := top // bounds the nodes of just the least rows
@@ -54,15 +57,12 @@ func (t ctrTree) outline(top int) *treeOutline {
 	return root
 }
 
-// heaviest returns the rows of the nth largest segment below root, which must have that many.
-func heaviest(root c45.Segment, n int) float64 {
-	var waiting []c45.Segment // the largest last
-	for ; n > 0; n-- {
-		waiting = append(waiting, root.Branches()...)
-		slices.SortStableFunc(waiting, func(a, b c45.Segment) int { return cmp.Compare(a.Rows, b.Rows) })
-		root, waiting = waiting[len(waiting)-1], waiting[max(len(waiting)-n, 0):len(waiting)-1]
+// branchRows appends the rows of every segment below s.
+func branchRows(rows []float64, s c45.Segment) []float64 {
+	for _, b := range s.Branches() {
+		rows = branchRows(append(rows, b.Rows), b)
 	}
-	return root.Rows
+	return rows
 }
 
 // rateName heads a column of the shares of a class.
@@ -123,7 +123,7 @@ func (t ctrTree) sizeNote(top int) string {
 	note := fmt.Sprintf("It has %s, of which %d are leaves.", count(nodes, "node"), leaves)
 	if nodes == 1 {
 		note = "It is a single leaf: no test was worth its rows."
-	} else if top > 0 && nodes > max(top+1, wholeTreeNodes) {
+	} else if t.isCutBy(top) {
 		note += " These have the most rows; … marks a segment that divides further."
 	}
 	return note
