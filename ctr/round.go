@@ -5,6 +5,8 @@ import (
 	"encoding/gob"
 	"errors"
 	"math"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // A Round trains a logistic regression on several partitions at once, as map and reduce. On each partition, a
@@ -14,7 +16,7 @@ import (
 // one all the way. So the partitions' changes to the first are added up, and those to the second are averaged.
 type Round struct {
 	start *Learner
-	width int
+	echo  float64
 	sums  []int64 // by key
 	rest  []roundRest
 }
@@ -35,13 +37,29 @@ type roundRest struct {
 	Bins []storedBin
 }
 
-// NewRound starts from a learner without fields, whose examples have about width features each.
-func NewRound(start *Learner, width int) *Round { return &Round{start: start, width: width} }
+// NewRound starts from a learner without fields. See Echo.
+func NewRound(start *Learner, echo float64) *Round { return &Round{start: start, echo: echo} }
 
-// reach estimates the share of the way that weight i goes on so much new evidence.
-// It takes all of an example's features to move together, which errs towards averaging and so cannot overshoot.
+// Echo estimates from a sample how many of an example's width features say the same thing: 1 if they are
+// independent, and width if they are copies. While nothing is known, it is the geometric mean of those.
+func (l *Learner) Echo(sample [][]Feature, width int) float64 {
+	terms, logits, apart := make([]float64, len(sample)), make([]float64, len(sample)), 0.0
+	for i := range width {
+		for row, features := range sample {
+			terms[row] = float64(l.Weights[features[i].Index] * features[i].Value)
+			logits[row] += terms[row]
+		}
+		apart += stat.Variance(terms, nil)
+	}
+	if len(sample) < 2 || !(apart > 0) {
+		return math.Sqrt(float64(width))
+	}
+	return max(stat.Variance(logits, nil)/apart, 1)
+}
+
+// reach estimates the share of the way that weight i goes on so much new evidence. Features that echo each other get there sooner.
 func (r *Round) reach(i int, evidence float64) float64 {
-	pull := float64(r.width) * evidence
+	pull := r.echo * evidence
 	return pull / (pull + r.start.options.L2 + float64(r.start.evidence[i]))
 }
 

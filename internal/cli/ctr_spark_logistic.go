@@ -21,11 +21,12 @@ type sparkExample struct {
 	Numbers  []float64
 }
 
-// mostLatestRows keeps the second round of a pass about as short as one partition.
+// mostLatestRows keeps the last round of a pass about as short as one partition.
 const mostLatestRows = 2_000_000
 
-// trainLogistic is like trainHashed. A pass has two rounds. In the first, all partitions learn at once. In the
-// second, a single task takes the last tenth of the rows in order, so that they have the last word, as on one machine.
+// trainLogistic is like trainHashed. A pass has three rounds. In two of them partitions learn at once, and the
+// first settles the common weights for the second. Then a single task takes the last tenth of the rows
+// in order, so that they have the last word, as on one machine.
 func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 	m, resumed := run.model.(*hashedModel)
 	if !resumed {
@@ -36,17 +37,19 @@ func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 	}
 	rows := s.trainRows
 	latest := rows - min(rows/10+1, mostLatestRows)
-	rounds := [][][]sparkPiece{s.data.tasks(0, latest), {slices.Concat(s.data.tasks(latest, rows)...)}}
+	rounds := [][][]sparkPiece{s.data.tasks(0, latest/3), s.data.tasks(latest/3, latest), {slices.Concat(s.data.tasks(latest, rows)...)}}
 	var examples []exampleRow
+	var sample [][]ctr.Feature
 	for pass := range s.flags.passes {
 		for _, tasks := range rounds {
-			results, err := s.learnRound(ctx, m, tasks)
+			results, err := s.learnRound(ctx, m, tasks, m.learner.Echo(sample, m.width))
 			if err != nil {
 				return err
 			}
 			for i := 0; i < len(results) && pass == 0; i++ {
 				floats.Add(run.ClassWeights, results[i].ClassWeights)
 				for _, e := range results[i].Examples {
+					sample = append(sample, e.Features)
 					examples = append(examples, exampleRow{weight: e.Weight, features: e.Features, cells: e.Cells, numbers: e.Numbers})
 				}
 			}
@@ -57,13 +60,13 @@ func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 	return nil
 }
 
-func (s *sparkRun) learnRound(ctx context.Context, m *hashedModel, tasks [][]sparkPiece) ([]sparkResult, error) {
+func (s *sparkRun) learnRound(ctx context.Context, m *hashedModel, tasks [][]sparkPiece, echo float64) ([]sparkResult, error) {
 	start, err := m.marshal()
 	if err != nil || len(tasks) == 0 {
 		return nil, err
 	}
-	round := ctr.NewRound(m.learner, m.width)
-	plan := sparkPlan{Step: learnStep, Tasks: tasks, Schema: m.schema, Model: start, ExampleShare: m.exampleShare(s.trainRows)}
+	round := ctr.NewRound(m.learner, echo)
+	plan := sparkPlan{Step: learnStep, Tasks: tasks, Schema: m.schema, Model: start, Echo: echo, ExampleShare: m.exampleShare(s.trainRows)}
 	results, err := s.run(ctx, "training", plan, func(key []byte, count int64) error {
 		place, _ := binary.Uvarint(key)
 		return round.Add(uint32(place), count)
@@ -108,7 +111,7 @@ func (t *sparkTask) learn(ctx context.Context) error {
 		return err
 	}
 	var key []byte
-	t.result.Model, err = ctr.NewRound(start.learner, m.width).Changes(m.learner, func(place uint32, count int64) error {
+	t.result.Model, err = ctr.NewRound(start.learner, t.plan.Echo).Changes(m.learner, func(place uint32, count int64) error {
 		key = binary.AppendUvarint(key[:0], uint64(place))
 		return t.emit(key, count)
 	})

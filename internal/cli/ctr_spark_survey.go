@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 
@@ -17,24 +15,6 @@ type sampleRow struct {
 	Row, Line int
 	File      string
 	Cells     [][]byte // the label's, then those of the survey's columns
-}
-
-// A sampleDraw chooses the same rows as surveyRows does.
-type sampleDraw struct {
-	rng    *rand.Rand
-	chance float64
-	next   int // the row to keep
-}
-
-func newSampleDraw() *sampleDraw { return &sampleDraw{rng: rand.New(rand.NewPCG(1, 1)), chance: 1} }
-
-// keep adds the next row to the sample of a survey with so many columns.
-func (d *sampleDraw) keep(s *ctrSurvey, label, columns int) {
-	if s.sample = append(s.sample, sampledRow{d.next, label}); len(s.sample) == max(min(mostSurveyRows, mostSurveyCells/max(columns, 1)), 64) {
-		s.thin(d.rng)
-		d.chance /= 2
-	}
-	d.next += 1 + int(d.rng.ExpFloat64()/-math.Log1p(-d.chance))
 }
 
 // survey finds the schema that a local run would. The workers send the rows that it would sample, and those
@@ -80,21 +60,8 @@ func (s *sparkRun) survey(ctx context.Context) (*ctrSchema, error) {
 	return survey.schema(s.trainRows, s.app.warn)
 }
 
-// add shows the survey the row that its reader is on.
-func (d *sampleDraw) add(s *ctrSurvey, row int) {
-	label, kept := s.labels.add(), row == d.next
-	if kept || s.flags.plain() {
-		for _, c := range s.columns {
-			c.add(row, kept)
-		}
-	}
-	if kept {
-		d.keep(s, label, len(s.columns))
-	}
-}
-
 // sample returns the rows of the plan's sample, and the first row with each label. Plain C4.5 judges
-// a column by all its cells, so for that it adds the first rows, and each column's first number and first text.
+// a column by all its cells, so for that it adds the first rows, and those that change a column's findings.
 func (t *sparkTask) sample(ctx context.Context) error {
 	t.result.Labels = map[string]int{}
 	schema := &ctrSchema{Label: t.flags.label, Weight: t.flags.weight}
@@ -114,10 +81,9 @@ func (t *sparkTask) sample(ctx context.Context) error {
 				wanted = wanted || t.result.Labels[string(text)] == 1
 			}
 			for i := 0; i < len(columns) && t.flags.plain(); i++ {
-				c := columns[i]
-				hadNumber, hadText := c.numbers > 0, c.strays > 0
-				c.add(row, false)
-				wanted = wanted || row < headRows || hadNumber != (c.numbers > 0) || hadText != (c.strays > 0)
+				before := findingsOf(columns[i])
+				columns[i].add(row, false)
+				wanted = wanted || row < headRows || findingsOf(columns[i]) != before
 			}
 			if wanted {
 				cells := [][]byte{bytes.Clone(label.Bytes())}
@@ -131,21 +97,31 @@ func (t *sparkTask) sample(ctx context.Context) error {
 	})
 }
 
+// findings are what decides a column's kind under plain C4.5.
+type findings struct {
+	numbers, strays int
+	mayBeTruths     bool
+	truths          [2]string
+}
+
+func findingsOf(c *columnSurvey) findings {
+	return findings{min(c.numbers, mostStrays*mostStrays), c.strays, c.mayBeTruths, c.truths}
+}
+
 // surveyedColumns returns a file's columns in the order of the first file's, which it must have.
 func (t *sparkTask) surveyedColumns(r *table.Reader, file string) (columns []*columnSurvey, err error) {
-	for _, name := range t.plan.Columns {
-		if !r.Has(name) {
-			return nil, &table.Error{File: file, Message: "it lacks the first file's column " + strconv.Quote(name)}
-		}
+	if i := slices.IndexFunc(t.plan.Columns, func(name string) bool { return !r.Has(name) }); i >= 0 {
+		return nil, &table.Error{File: file, Message: "it lacks the first file's column " + strconv.Quote(t.plan.Columns[i])}
 	}
 	own, err := surveyColumns(r, file, t.flags)
+	byName := map[string]*columnSurvey{}
+	for _, c := range own {
+		byName[table.NameKey(c.name)] = c
+	}
 	for _, name := range t.plan.Columns {
-		if i := slices.IndexFunc(own, func(c *columnSurvey) bool { return hasName([]string{c.name}, name) }); i >= 0 {
-			columns = append(columns, own[i])
+		if columns = append(columns, byName[table.NameKey(name)]); byName[table.NameKey(name)] == nil {
+			return nil, cmp.Or[error](err, &table.Error{File: file, Message: "its label is another column than the first file's"})
 		}
 	}
-	if err == nil && len(columns) != len(t.plan.Columns) {
-		err = &table.Error{File: file, Message: "its columns are not those of the first file"}
-	}
-	return columns, cmp.Or(err, r.Err())
+	return columns, err
 }

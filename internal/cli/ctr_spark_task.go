@@ -36,6 +36,7 @@ type sparkPlan struct {
 	Sample       []int  // the rows to send back, in order
 	Columns      []string
 	ExampleShare float64
+	Echo         float64
 }
 
 // workerFlags are those that change how rows are read.

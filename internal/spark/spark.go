@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,6 +116,12 @@ func reach(ctx context.Context, master string) (err error) {
 	return ad.Errorf(ad.Unavailable, "the Spark master %s cannot be reached: %v", master, err)
 }
 
+// defaultConf leaves out what only costs time, when Spark merely moves a few long rows.
+var defaultConf = []string{
+	"spark.sql.catalogImplementation=in-memory", "spark.ui.enabled=false", "spark.driver.maxResultSize=0",
+	"spark.sql.adaptive.enabled=false", "spark.sql.codegen.wholeStage=false", "spark.locality.wait=0",
+}
+
 func (s *Session) start(program string) (err error) {
 	if s.dir, err = filepath.Abs(s.dir); err != nil {
 		return err
@@ -126,7 +133,7 @@ func (s *Session) start(program string) (err error) {
 		return err
 	}
 	args := []string{"-S", "--master", s.options.Master, "--name", "adloop"}
-	for _, setting := range append([]string{"spark.sql.catalogImplementation=in-memory", "spark.ui.enabled=false", "spark.driver.maxResultSize=0"}, s.options.Conf...) {
+	for _, setting := range slices.Concat(defaultConf, s.options.Conf) {
 		args = append(args, "--conf", setting)
 	}
 	args = append(args, "--hiveconf", "hive.exec.scratchdir=hive")
@@ -134,7 +141,7 @@ func (s *Session) start(program string) (err error) {
 	cmd.Dir, cmd.Stderr = s.dir, s.log.writer
 	// Spark keeps a history of statements in the home folder. Its launcher splits these options itself, without a shell.
 	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s.dir) + `"`
-	cmd.Env = append(cmd.Environ(), "SPARK_LOCAL_DIRS=.", fmt.Sprintf("SPARK_SUBMIT_OPTS=%s -Djava.io.tmpdir=%s -Duser.home=%[2]s -Dlog4j2.configurationFile=%s",
+	cmd.Env = append(cmd.Environ(), "SPARK_LOCAL_DIRS=.", fmt.Sprintf("SPARK_SUBMIT_OPTS=-XX:TieredStopAtLevel=1 %s -Djava.io.tmpdir=%s -Duser.home=%[2]s -Dlog4j2.configurationFile=%s",
 		os.Getenv("SPARK_SUBMIT_OPTS"), quoted, logSettingsFile))
 	// The driver holds each job's sums. Spark's own settings outrank this one.
 	cmd.Env = append(cmd.Env, "SPARK_DRIVER_MEMORY="+cmp.Or(os.Getenv("SPARK_DRIVER_MEMORY"), "4g"))
