@@ -5,12 +5,12 @@ import (
 	"math/bits"
 )
 
-// Hash mixes a value's text with a seed, which is usually the hash of its column's name.
-// Saved models depend on it, so it never changes. It is fast, and no defence against chosen input.
+// Hash mixes a value's text with a seed, which is usually the hash of its column's name. The case of ASCII
+// letters does not matter. Saved models depend on it, so it never changes. It is no defence against chosen input.
 func Hash(seed uint64, text []byte) uint64 {
 	seed += uint64(len(text)) * 0x9e3779b97f4a7c15
 	for ; len(text) > 8; text = text[8:] {
-		seed = HashNumber(seed, binary.LittleEndian.Uint64(text))
+		seed = HashNumber(seed, lowered(binary.LittleEndian.Uint64(text)))
 	}
 	var word uint64
 	if n := len(text); n >= 4 {
@@ -18,7 +18,14 @@ func Hash(seed uint64, text []byte) uint64 {
 	} else if n > 0 {
 		word = uint64(text[0]) | uint64(text[n/2])<<8 | uint64(text[n-1])<<16
 	}
-	return HashNumber(seed, word)
+	return HashNumber(seed, lowered(word))
+}
+
+// lowered turns A to Z into a to z in each of eight bytes.
+func lowered(word uint64) uint64 {
+	const each = 0x0101010101010101
+	low := word & (0x7f * each)
+	return word | (low+(0x80-'A')*each)&^(low+(0x7f-'Z')*each)&^word&(0x80*each)>>2
 }
 
 // HashNumber is like Hash for a number.

@@ -195,6 +195,17 @@ func TestHashSpreadsSimilarTexts(t *testing.T) {
 	}
 }
 
+func TestHashIgnoresOnlyTheCaseOfLetters(t *testing.T) {
+	for a := range 256 {
+		for b := range 256 {
+			same := a == b || a|0x20 == b|0x20 && a|0x20 >= 'a' && a|0x20 <= 'z'
+			if got := Hash(1, bytes.Repeat([]byte{byte(a)}, 11)) == Hash(1, bytes.Repeat([]byte{byte(b)}, 11)); got != same {
+				t.Fatalf("bytes %#x and %#x: equal hashes is %v", a, b, got)
+			}
+		}
+	}
+}
+
 func FuzzUnmarshalLearner(f *testing.F) {
 	examples := clickLog(1, 300, additive)
 	f.Add(saved(f, learnAll(newTestLearner(f, LearnerOptions{Bits: 8}), examples[:5])))

@@ -20,15 +20,22 @@ type hashedModel struct {
 	learner *ctr.Learner
 	digest  hashedDigest
 
-	salts  []uint64 // by column
-	fields int      // how many of a row's features interact
-	width  int      // how many it has
+	salts  []uint64  // by column
+	values []float32 // by column
+	fields int       // how many of a row's features interact
+	width  int       // how many it has
 }
+
+// weekdayValue makes a weekday slow to earn a weight. A log has few of each, so it would take one day's luck for a rule.
+const weekdayValue = 0.1
 
 func layOutHashed(schema *ctrSchema) *hashedModel {
 	m := &hashedModel{schema: schema, digest: hashedDigest{Importance: make([]float64, len(schema.Columns))}}
 	for _, c := range schema.Columns {
 		m.salts = append(m.salts, ctr.Hash(0, []byte(table.NameKey(c.Name))))
+		if m.values = append(m.values, 1); c.Kind == weekdayKind {
+			m.values[len(m.values)-1] = weekdayValue
+		}
 		m.fields += 1 + int(oneIf(c.Kind == numberKind && c.Codes))
 		m.width += int(oneIf(c.Kind == numberKind))
 	}
@@ -57,7 +64,7 @@ const bandsPerUnit = 3
 func (m *hashedModel) encode(row *ctrRow, features []ctr.Feature) {
 	mask, code, slope := uint32(len(m.learner.Weights)-1), len(m.salts), m.fields
 	for i, salt := range m.salts {
-		features[i] = ctr.Feature{Index: uint32(ctr.Hash(salt, row.cells[i])) & mask, Value: 1}
+		features[i] = ctr.Feature{Index: uint32(ctr.Hash(salt, row.cells[i])) & mask, Value: m.values[i]}
 	}
 	for i := 0; slope < m.width; i++ {
 		c, x, salt := &m.schema.Columns[i], row.numbers[i], m.salts[i]

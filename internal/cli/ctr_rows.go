@@ -32,7 +32,7 @@ type ctrRows struct {
 	classes      map[string]int
 	noClick      int           // 0 or -1
 	plain        []table.Field // by column: those of categories as the file has them
-	others       []ctrField    // numbers and times
+	others       []ctrField    // numbers, truths and times
 }
 
 type ctrField struct {
@@ -58,7 +58,7 @@ func (s *ctrSchema) rowsOf(r *table.Reader, labelled bool) *ctrRows {
 		rows.classes[name] = class
 	}
 	for i, c := range s.Columns {
-		if c.Kind == categoryKind {
+		if c.Kind == categoryKind && c.Truths[0] == "" {
 			rows.plain[i] = r.Field(c.Source)
 		} else {
 			rows.others = append(rows.others, ctrField{Field: r.Field(c.Source), column: i})
@@ -89,6 +89,8 @@ func (r *ctrRows) next() bool {
 		field := &r.others[i]
 		if c := &r.schema.Columns[field.column]; c.Kind == numberKind {
 			r.numbers[field.column] = r.readNumber(field.Field, c)
+		} else if c.Kind == categoryKind {
+			r.cells[field.column] = field.respell(c.Truths)
 		} else {
 			r.cells[field.column] = field.derive(r.reader, c)
 		}
@@ -156,6 +158,15 @@ func refuseLabel(r *table.Reader, s *ctrSchema, label table.Field) {
 	default:
 		_ = r.Failf("%s %.60q is not one of the labels %.60q", s.Label, text, s.Classes[:min(len(s.Classes), 10)])
 	}
+}
+
+// respell returns one of two words for any spelling of false or true, and other text as it is.
+func (f *ctrField) respell(words [2]string) []byte {
+	if truth, ok := truthOf(f.Field); ok && truth >= 0 {
+		f.derived = append(f.derived[:0], words[truth]...)
+		return f.derived
+	}
+	return category(f.Bytes())
 }
 
 // avazuHour reads a time such as 14102100, which is YYMMDDHH.

@@ -40,6 +40,8 @@ type ctrColumn struct {
 	Name   string     `json:"name"`
 	Source string     `json:"source"` // the file's column
 	Kind   columnKind `json:"kind"`
+	// Truths are the words of a category of false and true. Other spellings are read as these.
+	Truths [2]string `json:"truths,omitzero"`
 	// Hours says that times are written like 14102100.
 	Hours bool `json:"hours,omitempty"`
 	// Optional lets a file to predict on lack the column.

@@ -92,25 +92,11 @@ func surveyRows(r *table.Reader, name string, f *ctrFlags, tick func() error) (s
 	if s.columns, err = surveyColumns(r, name, f); err != nil {
 		return nil, err
 	}
-	most := max(min(mostSurveyRows, mostSurveyCells/max(len(s.columns), 1)), 64)
-	// Each row is kept by chance, since a fixed stride could fall in step with the data.
-	rng, chance, next := rand.New(rand.NewPCG(1, 1)), 1.0, 0
+	draw := newSampleDraw()
 	for steps := 0; r.Next(); steps++ {
-		label, kept := s.labels.add(), s.rows == next
-		if kept || f.plain() {
-			for _, c := range s.columns {
-				c.add(s.rows, kept)
-			}
-		}
-		if kept {
-			if s.sample = append(s.sample, sampledRow{s.rows, label}); len(s.sample) == most {
-				s.thin(rng)
-				chance /= 2
-			}
-			next += 1 + int(rng.ExpFloat64()/-math.Log1p(-chance))
-		}
+		draw.add(s, s.rows)
 		if s.rows++; s.labels.truths && !f.plain() {
-			s.rows += r.Skip(next - s.rows)
+			s.rows += r.Skip(draw.next - s.rows)
 		}
 		if steps%256 == 0 {
 			if err := tick(); err != nil {
@@ -119,6 +105,37 @@ func surveyRows(r *table.Reader, name string, f *ctrFlags, tick func() error) (s
 		}
 	}
 	return s, r.Err()
+}
+
+// A sampleDraw chooses a survey's rows: by chance, since a fixed stride could fall in step with the data.
+type sampleDraw struct {
+	rng    *rand.Rand
+	chance float64
+	next   int // the row to keep
+}
+
+func newSampleDraw() *sampleDraw { return &sampleDraw{rng: rand.New(rand.NewPCG(1, 1)), chance: 1} }
+
+// keep adds the next row to the sample of a survey with so many columns.
+func (d *sampleDraw) keep(s *ctrSurvey, label, columns int) {
+	if s.sample = append(s.sample, sampledRow{d.next, label}); len(s.sample) == max(min(mostSurveyRows, mostSurveyCells/max(columns, 1)), 64) {
+		s.thin(d.rng)
+		d.chance /= 2
+	}
+	d.next += 1 + int(d.rng.ExpFloat64()/-math.Log1p(-d.chance))
+}
+
+// add shows the survey the row that its reader is on.
+func (d *sampleDraw) add(s *ctrSurvey, row int) {
+	label, kept := s.labels.add(), row == d.next
+	if kept || s.flags.plain() {
+		for _, c := range s.columns {
+			c.add(row, kept)
+		}
+	}
+	if kept {
+		d.keep(s, label, len(s.columns))
+	}
 }
 
 // thin keeps about half of the sample.
@@ -157,12 +174,9 @@ func (s *ctrSurvey) schema(trainRows int, warn func(format string, args ...any))
 	}
 	for _, c := range s.columns {
 		c.cells, c.head = c.cells[:len(classes)], c.head[:min(len(c.head), trainRows)]
-		if reason := c.uselessBecause(s.flags.plain()); reason != "" {
+		if reason := c.uselessBecause(); reason != "" {
 			schema.Dropped = append(schema.Dropped, ctrDropped{c.name, reason})
 			continue
-		}
-		if c.strays > 0 && c.strays*100 <= c.numbers {
-			warn("%s:%d: %s is %.60q here, so its numbers are taken as categories. Empty that cell, or confirm it with --categorical %[3]s.", s.name, c.strayLine, c.name, c.stray)
 		}
 		for _, column := range c.columns(schema) {
 			column.Relevance, column.Distinct = relevance(c.keys(column), classes, len(schema.Classes))

@@ -23,7 +23,7 @@ const (
 
 var (
 	namedLikeID   = regexp.MustCompile(`(?i:(^|[ _-])(id|zip|zipcode|postcode|code))$|[a-z]I[dD]$`)
-	namedLikeTime = regexp.MustCompile(`(?i)hour|time|date|(^|[ _-])(ts|at|day)$`)
+	namedLikeTime = regexp.MustCompile(`(?i:(^|[ _-])(hour|time|timestamp|datetime|date|day|ts|at)([ _-]|$))|[a-z](Hour|Time|Timestamp|Date|At)$`)
 	afterTheClick = []string{"conversion", "conversions", "converted"}
 )
 
@@ -33,14 +33,15 @@ type columnSurvey struct {
 	field  table.Field
 	reader *table.Reader
 	unused string // why, if that is clear from the start
+	plain  bool   // for textbook C4.5
 	count  bool   // its numbers are known not to be codes
 
 	// What the cells so far allow.
 	mayBeNumbers, mayBeHours, mayBeTimes bool
 	timeName, hasClock                   bool
 	present, numbers, strays             int
-	stray                                string // the first cell that is no number
-	strayLine                            int
+	mayBeTruths                          bool
+	truths                               [2]string // the first spellings of false and true
 
 	head  []float64
 	cells []sampledCell
@@ -71,14 +72,14 @@ func surveyColumns(r *table.Reader, file string, f *ctrFlags) (columns []*column
 		if hasName(taken, title) {
 			continue
 		}
-		c := &columnSurvey{name: name, reader: r, field: r.Field(name), count: hasName(counts, name), timeName: namedLikeTime.MatchString(name)}
+		c := &columnSurvey{name: name, plain: f.plain(), reader: r, field: r.Field(name), count: hasName(counts, name), timeName: namedLikeTime.MatchString(name)}
 		if hasName(f.ignore, name) {
 			c.unused = "named by --ignore"
 		} else if !f.plain() && table.NameKey(f.label) == "click" && hasName(afterTheClick, name) && !hasName(f.categorical, name) {
 			c.unused = "known only after the click"
 		}
 		c.mayBeNumbers = c.unused == "" && !hasName(f.categorical, name) && !hasName(categories, name) && (f.plain() || !namedLikeID.MatchString(name))
-		c.mayBeTimes = c.mayBeNumbers && !f.plain()
+		c.mayBeTruths, c.mayBeTimes = c.mayBeNumbers, c.mayBeNumbers && !f.plain()
 		c.mayBeHours = c.mayBeTimes && c.timeName
 		columns = append(columns, c)
 	}
@@ -94,7 +95,9 @@ func surveyColumns(r *table.Reader, file string, f *ctrFlags) (columns []*column
 func (c *columnSurvey) add(row int, kept bool) {
 	text, cell := category(c.field.Bytes()), sampledCell{number: math.NaN()}
 	if len(text) > 0 {
-		cell.hash = ctr.Hash(0, text)
+		if cell.hash = ctr.Hash(0, text); c.mayBeTruths {
+			c.asTruth(text)
+		}
 	}
 	if (c.mayBeNumbers || c.mayBeTimes) && !isGap(text) {
 		c.present++
@@ -119,8 +122,10 @@ func (c *columnSurvey) asTime(text []byte) float64 {
 		x, isNumber := c.field.Number()
 		// 20260304 is a date, and other numbers are times only by their column's name, from 1990 on.
 		isDate := len(text) == 8 && x >= 1990e4 && x < 2100e4 && (!isHour || !strings.Contains(strings.ToLower(c.name), "hour"))
+		// A spreadsheet's day number is taken for a time too, so that it is refused as one.
+		isSerial := x > 32874 && x < 58441 && hasName([]string{"time", "timestamp", "date", "datetime"}, c.name)
 		c.mayBeHours = c.mayBeHours && isHour && !isDate
-		c.mayBeTimes = c.mayBeTimes && (isNumber && c.timeName && (isDate || x > 6e8) || !isNumber && dateShape.Match(text)) && c.field.IsTime()
+		c.mayBeTimes = c.mayBeTimes && (isNumber && c.timeName && (isDate || isSerial || x > 6e8) || !isNumber && dateShape.Match(text)) && c.field.IsTime()
 		c.hasClock = c.mayBeHours || isNumber && !isDate
 	}
 	if t, ok := avazuHour(text); c.mayBeHours && ok {
@@ -137,9 +142,7 @@ func (c *columnSurvey) asNumber(text []byte) float64 {
 		c.numbers++
 		return x
 	}
-	if c.strays++; c.strays == 1 {
-		c.stray, c.strayLine = string(text), c.reader.Line()
-	}
+	c.strays++
 	c.mayBeNumbers = c.strays < mostStrays
 	return math.NaN()
 }
@@ -152,15 +155,35 @@ func looksLikeCode(text []byte) bool {
 
 func (c *columnSurvey) isTime() bool { return (c.mayBeHours || c.mayBeTimes) && c.present > 0 }
 
-func (c *columnSurvey) isNumber() bool { return c.mayBeNumbers && c.numbers > 0 && c.strays == 0 }
+// isNumber also holds for a column of many different numbers and a stray word, which reading then refuses with its line.
+func (c *columnSurvey) isNumber() bool {
+	if !c.mayBeNumbers || c.numbers <= mostStrays*c.strays || c.plain && c.strays > 0 {
+		return false
+	}
+	values := map[uint64]bool{}
+	for i := 0; c.strays > 0 && i < len(c.cells); i++ {
+		values[c.cells[i].hash] = true
+	}
+	return c.strays == 0 || len(values) > mostStrays+c.strays
+}
+
+// asTruth notes whether the column has just one word for true and one for false, in any letter case.
+func (c *columnSurvey) asTruth(text []byte) {
+	truth, ok := truthOf(c.field)
+	if c.mayBeTruths = ok && text[0]|0x20-'a' < 26; c.mayBeTruths {
+		c.truths[truth] = cmp.Or(c.truths[truth], string(text))
+		c.mayBeTruths = strings.EqualFold(c.truths[truth], string(text))
+	}
+}
 
 // uselessBecause returns why the column is to be dropped, if it is. A time always stays, as later rows will differ in it.
-func (c *columnSurvey) uselessBecause(plain bool) string {
-	if c.unused != "" || plain || c.isTime() || len(c.cells) < 2 {
+func (c *columnSurvey) uselessBecause() string {
+	if c.unused != "" || c.plain || c.isTime() || len(c.cells) < 2 {
 		return c.unused
 	}
 	values, present := map[uint64]bool{}, 0
-	counter := c.isNumber()
+	numbers := c.isNumber()
+	counter := numbers
 	for i, cell := range c.cells {
 		values[cell.hash], present = true, present+int(oneIf(cell.hash != 0))
 		counter = counter && cell.number == math.Trunc(cell.number) && (i == 0 || cell.number > c.cells[i-1].number)
@@ -173,7 +196,7 @@ func (c *columnSurvey) uselessBecause(plain bool) string {
 		return "constant: it has one value"
 	case present >= enoughRows && counter:
 		return "identifier: it counts up from row to row"
-	case present >= enoughRows && !c.isNumber() && float64(len(values)-int(oneIf(values[0]))) >= 0.998*float64(present):
+	case present >= enoughRows && !numbers && float64(len(values)-int(oneIf(values[0]))) >= 0.998*float64(present):
 		return "identifier: every row has its own value"
 	}
 	return ""
@@ -200,6 +223,8 @@ func (c *columnSurvey) columns(before *ctrSchema) []ctrColumn {
 		}
 		column.Spread = cmp.Or(middle(slices.DeleteFunc(head, func(x float64) bool { return x == 0 })), 1)
 		return []ctrColumn{column}
+	case c.mayBeTruths && c.truths[0] != "" && c.truths[1] != "":
+		return []ctrColumn{{Name: c.name, Source: c.name, Kind: categoryKind, Truths: c.truths}}
 	}
 	return []ctrColumn{{Name: c.name, Source: c.name, Kind: categoryKind}}
 }
