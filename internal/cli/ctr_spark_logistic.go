@@ -21,12 +21,12 @@ type sparkExample struct {
 	Numbers  []float64
 }
 
-// mostLatestRows keeps the last round of a pass about as short as one partition.
-const mostLatestRows = 2_000_000
+// mostRowsInOrder keeps a round of a single task about as short as one of partitions.
+const mostRowsInOrder = 2_000_000
 
-// trainLogistic is like trainHashed. A pass has three rounds. In two of them partitions learn at once, and the
-// first settles the common weights for the second. Then a single task takes the last tenth of the rows
-// in order, so that they have the last word, as on one machine.
+// trainLogistic is like trainHashed. A pass has three rounds. A single task takes the first rows in order, which
+// settles the common weights. Then the partitions learn at once. Last, a single task takes the latest rows,
+// so that they have the last word, as on one machine.
 func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 	m, resumed := run.model.(*hashedModel)
 	if !resumed {
@@ -36,8 +36,8 @@ func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 		run.model, run.ClassWeights = m, make([]float64, 2)
 	}
 	rows := s.trainRows
-	latest := rows - min(rows/10+1, mostLatestRows)
-	rounds := [][][]sparkPiece{s.data.tasks(0, latest/3), s.data.tasks(latest/3, latest), {slices.Concat(s.data.tasks(latest, rows)...)}}
+	first, latest := min(rows*3/10, mostRowsInOrder), rows-min(rows/10, mostRowsInOrder)
+	rounds := [][][]sparkPiece{inOneTask(s.data.tasks(0, first)), s.data.tasks(first, latest), inOneTask(s.data.tasks(latest, rows))}
 	var examples []exampleRow
 	var sample [][]ctr.Feature
 	for pass := range s.flags.passes {
@@ -58,6 +58,13 @@ func (s *sparkRun) trainLogistic(ctx context.Context, run *ctrRun) (err error) {
 	m.explain(examples)
 	run.Threshold = m.learner.Threshold()
 	return nil
+}
+
+func inOneTask(tasks [][]sparkPiece) [][]sparkPiece {
+	if len(tasks) < 2 {
+		return tasks
+	}
+	return [][]sparkPiece{slices.Concat(tasks...)}
 }
 
 func (s *sparkRun) learnRound(ctx context.Context, m *hashedModel, tasks [][]sparkPiece, echo float64) ([]sparkResult, error) {
