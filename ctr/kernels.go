@@ -11,6 +11,12 @@ func (v *vector) setScaled(u *vector, x float32) {
 	v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7] = u[0]*x, u[1]*x, u[2]*x, u[3]*x, u[4]*x, u[5]*x, u[6]*x, u[7]*x
 }
 
+func (v *vector) addScaled(u *vector, x float32) {
+	for k := range factors {
+		v[k] += x * u[k]
+	}
+}
+
 func inner(a, b *vector) float32 {
 	return (a[0]*b[0] + a[1]*b[1] + (a[2]*b[2] + a[3]*b[3])) + (a[4]*b[4] + a[5]*b[5] + (a[6]*b[6] + a[7]*b[7]))
 }
@@ -37,10 +43,7 @@ func stepVectorsPortable(vectors []vector, squares []float32, slots []int32, dir
 		}
 		v, direction := &vectors[slot], &directions[i]
 		squares[slot] += gradient * gradient * inner(direction, direction)
-		step := rate * gradient / sqrt32(squares[slot])
-		for k := range factors {
-			v[k] -= step * direction[k]
-		}
+		v.addScaled(direction, -rate*gradient/sqrt32(squares[slot]))
 	}
 }
 

@@ -8,9 +8,13 @@ import (
 
 // Limits and defaults of LearnerOptions.
 const (
-	MinBits, DefaultBits, MaxBits = 8, 22, 22
-	MinL2, DefaultL2, MaxL2       = 0.1, 20.0, 1e6
-	MaxFields                     = 256
+	MinBits     = 8
+	DefaultBits = 22
+	MaxBits     = 22
+	MinL2       = 0.1
+	DefaultL2   = 20.0
+	MaxL2       = 1e6
+	MaxFields   = 256
 )
 
 // LearnerOptions configure NewLearner.
@@ -153,9 +157,12 @@ func (l *Learner) Predictor() func([]Feature) float64 {
 	}
 }
 
-// Interactions visits pairs of fields, i < j, with what each adds to the log odds of features. Those left out add 0.
-func (l *Learner) Interactions(features []Feature, visit func(i, j int, term float64)) {
-	if l.pairs != nil {
-		l.pairs.terms(features, l.evidence, visit)
+// Interactions returns a function that takes apart what the pairs add to an example's log odds, compared with
+// the average of some typical examples. It visits each field with itself, for what its value adds whatever the
+// others are, and each pair i < j, for what only their combination adds. Without fields it visits nothing.
+func (l *Learner) Interactions(typical []Example) func(features []Feature, visit func(i, j int, term float64)) {
+	if l.pairs == nil {
+		return func([]Feature, func(i, j int, term float64)) {}
 	}
+	return l.pairs.interactions(typical, l.evidence)
 }

@@ -111,15 +111,17 @@ func TestFactorsLearnWhatNoWeightCan(t *testing.T) {
 	if loss := lossOn(t, l.Predictor(), test); loss > best+0.015 {
 		t.Errorf("the log loss is %.4f, and the least possible %.4f", loss, best)
 	}
-	sum := l.Logistic.Logit(test[0].Features)
-	l.Interactions(test[0].Features, func(i, j int, term float64) {
-		if sum += term; (math.Abs(term) > 1) != (i == 0 && j == 3) {
-			t.Errorf("fields %d and %d add %.2f", i, j, term)
-		}
-	})
-	if want := l.Logit(test[0].Features); math.Abs(sum-want) > 1e-5 {
-		t.Errorf("the terms add up to %v, not %v", sum, want)
+	interactions := l.Interactions(test)
+	unexplained := func(features []Feature) float64 {
+		rest := l.Logit(features) - l.Logistic.Logit(features)
+		interactions(features, func(i, j int, term float64) {
+			if rest -= term; (math.Abs(term) > 1) != (i == 0 && j == 3) {
+				t.Errorf("fields %d and %d add %.2f", i, j, term)
+			}
+		})
+		return rest
 	}
+	wantNear(t, "what the terms leave unexplained", unexplained(test[0].Features), unexplained(test[1].Features), 1e-4)
 }
 
 func saved(t testing.TB, l *Learner) []byte {

@@ -124,12 +124,26 @@ func (p *pairs) stepStrengths() {
 	p.batched = 0
 }
 
-func (p *pairs) terms(features []Feature, evidence []float32, visit func(i, j int, term float64)) {
-	w := &p.latest
-	p.logit(w, features, evidence)
-	for i := range w.own {
-		for j := i + 1; j < p.fields && w.slots[i] != noSlot; j++ {
-			visit(i, j, float64(p.strengths[i*p.fields+j]*inner(&w.own[i], &w.own[j])))
+func (p *pairs) interactions(typical []Example, evidence []float32) func([]Feature, func(i, j int, term float64)) {
+	w, mean, total := newWorkspace(p.fields), newWorkspace(p.fields), 0.0
+	for _, e := range typical {
+		total += e.Weight
+	}
+	for _, e := range typical {
+		p.logit(&w, e.Features, evidence)
+		for i := range w.own {
+			mean.own[i].addScaled(&w.own[i], float32(e.Weight/total))
+		}
+	}
+	mix(mean.others, p.strengths, mean.own)
+	return func(features []Feature, visit func(i, j int, term float64)) {
+		p.logit(&w, features, evidence)
+		for j := range w.own {
+			w.own[j].addScaled(&mean.own[j], -1)
+			visit(j, j, float64(inner(&w.own[j], &mean.others[j])))
+			for i := range j {
+				visit(i, j, float64(p.strengths[i*p.fields+j]*inner(&w.own[i], &w.own[j])))
+			}
 		}
 	}
 }

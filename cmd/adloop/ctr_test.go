@@ -125,6 +125,16 @@ func TestAWordAmongNumbersIsRefused(t *testing.T) {
 	}
 }
 
+// The files were made by ctr train --bits 8 from made-up rows. Never change them; add others when the format changes.
+func TestReleasedModelsPredictAsTheyDid(t *testing.T) {
+	dir := t.TempDir()
+	writeLines(t, dir, "row.csv", "device,site,price,visits,hour", "Phone,a site with a long name,2.5,3,14102109")
+	for model, want := range map[string]float64{"logistic": 0.351137, "fm": 0.340298} {
+		file, _ := filepath.Abs(filepath.Join("testdata", "released", "ctr1-"+model+".bin"))
+		expect(t, dir, []string{"ctr", "predict", file, "row.csv"}, fmt.Sprint("predictions.0.probability>", want-1e-5), fmt.Sprint("predictions.0.probability<", want+1e-5))
+	}
+}
+
 // The survey sees only a sample of so long a file.
 func TestALongFileIsJudgedByAllOfItAndRefusedByLine(t *testing.T) {
 	dir := t.TempDir()

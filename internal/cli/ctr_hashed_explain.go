@@ -100,13 +100,17 @@ func (m *hashedModel) explain(examples []exampleRow) {
 	for i := range added {
 		added[i] = make([]float64, len(examples))
 	}
-	pairs := newPairSums(m.learner.Options().Fields)
+	typical := make([]ctr.Example, len(examples))
+	for i, e := range examples {
+		typical[i] = ctr.Example{Features: e.features, Weight: e.weight}
+	}
+	pairs, interactions := newPairSums(m.learner.Options().Fields), m.learner.Interactions(typical)
 	for row, e := range examples {
 		weights, rates, cells[row] = append(weights, e.weight), append(rates, m.learner.Predict(e.features)), strings.Split(e.cells, cellEnd)
 		for i, f := range e.features {
 			added[owners[i]][row] += float64(m.learner.Weights[f.Index] * f.Value)
 		}
-		m.learner.Interactions(e.features, func(i, j int, term float64) {
+		interactions(e.features, func(i, j int, term float64) {
 			added[owners[i]][row] += term / 2
 			added[owners[j]][row] += term / 2
 			pairs.add(i, j, term, e.weight)
@@ -178,10 +182,11 @@ func (p pairSums) add(i, j int, term, weight float64) {
 }
 
 func (p pairSums) strongest(columns []ctrColumn, owners []int, weight float64) []namedPair {
+	const faintest = 0.005 // less would be shown as 0%
 	pairs := []namedPair{}
 	for at, sum := range p.sums {
 		a, b := owners[at/p.fields], owners[at%p.fields]
-		if variance := p.squares[at]/weight - (sum/weight)*(sum/weight); variance > 0 && a != b {
+		if variance := p.squares[at]/weight - (sum/weight)*(sum/weight); variance > faintest*faintest && a != b {
 			pairs = append(pairs, namedPair{[2]string{columns[min(a, b)].Name, columns[max(a, b)].Name}, math.Sqrt(variance)})
 		}
 	}

@@ -42,8 +42,10 @@ func (l *labelSurvey) add() int {
 		switch {
 		case len(text) == 0 || l.truths && !label.isTruth:
 			refuseLabel(l.reader, &ctrSchema{Label: f.label, Truths: true}, l.field)
-		case !l.truths && len(l.labels) == 2 && (f.model != treeModel || f.positive != ""):
-			_ = l.reader.Failf("%s %.60q is a third label after %.60q and %.60q; only --model c45 takes more than two, and without --positive", f.label, text, l.labels[0].text, l.labels[1].text)
+		case !l.truths && len(l.labels) == 2 && f.positive != "":
+			_ = l.reader.Failf("%s %.60q is a third label after %.60q and %.60q; --positive is for two", f.label, text, l.labels[0].text, l.labels[1].text)
+		case !l.truths && len(l.labels) == 2 && f.model != treeModel:
+			_ = l.reader.Failf("%s %.60q is a third label after %.60q and %.60q; only --model c45 takes more than two", f.label, text, l.labels[0].text, l.labels[1].text)
 		case len(l.labels) == mostClasses:
 			_ = l.reader.Failf("%s has more different labels than the limit of %d", f.label, mostClasses)
 		}
