@@ -210,6 +210,19 @@ func TestSmoothLearnsFromAValueBeingMissing(t *testing.T) {
 	}
 }
 
+func TestSmoothJudgesANewValueByTheRowsOthers(t *testing.T) {
+	var rows []c45.Row
+	for cells, clicks := range map[string]float64{"a,good": 6000, "a,bad": 4000, "b,good": 1200, "b,bad": 800} {
+		rows = append(rows, row(cells, "1", clicks), row(cells, "0", 10_000-clicks))
+	}
+	tree := grow(t, []c45.Attribute{{Name: "campaign"}, {Name: "site"}}, rows, c45.Options{})
+	for cells, want := range map[string]float64{"new,good": 0.36, "new,bad": 0.24, "new,new": 0.3} {
+		if got := predict(t, tree, row(cells, "", 0))[1]; math.Abs(got-want) > 0.005 {
+			t.Errorf("%s: got %v, want %v", cells, got, want)
+		}
+	}
+}
+
 func TestGrowthStopsAtMaxDepth(t *testing.T) {
 	var rows []c45.Row
 	for i := range c45.MaxDepth + 50 {

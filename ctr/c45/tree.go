@@ -114,11 +114,12 @@ func (t *Tree) Predict(dst []float64, row Row) ([]float64, error) {
 		return nil, err
 	}
 	dst = append(dst[:0], make([]float64, t.classes.len())...)
-	return dst, t.descend(t.root, &row, 1, dst)
+	return dst, t.descend(t.root, &row, 1, t.prune == Smooth, dst)
 }
 
-// descend adds to dst the probabilities of a share of a row.
-func (t *Tree) descend(n *node, row *Row, share float64, dst []float64) error {
+// descend adds to dst the probabilities of a share of a row. Where its value has no branch it stops or, if
+// it may, consults the other branches.
+func (t *Tree) descend(n *node, row *Row, share float64, mayConsult bool, dst []float64) error {
 	for !n.isLeaf() {
 		branch, err := t.branchOf(n.test, row)
 		if err != nil {
@@ -127,20 +128,46 @@ func (t *Tree) descend(n *node, row *Row, share float64, dst []float64) error {
 		if branch == missingCode && t.prune != Smooth {
 			known := n.childrenWeight()
 			for _, c := range n.children {
-				if err := t.descend(c, row, share*(c.weight/known), dst); err != nil {
+				if err := t.descend(c, row, share*(c.weight/known), false, dst); err != nil {
 					return err
 				}
 			}
 			return nil
 		}
 		next := n.child(branch)
-		if next == nil {
+		if next == nil && mayConsult && n.cut == 0 {
+			return t.consult(n, row, dst)
+		} else if next == nil {
 			break
 		}
 		n = next
 	}
 	for class, p := range n.probabilities {
 		dst[class] += share * p
+	}
+	return nil
+}
+
+// consult sets dst for a row whose value has no branch at n: to n's probabilities, times what the row's
+// other values do to those of the commonest branches. So a new campaign is still judged by its site.
+func (t *Tree) consult(n *node, row *Row, dst []float64) error {
+	const mostBranches = 32
+	branches := n.children[:min(len(n.children), mostBranches)]
+	for _, c := range branches {
+		if err := t.descend(c, row, c.weight, false, dst); err != nil {
+			return err
+		}
+	}
+	for class, p := range n.probabilities {
+		usual := 0.0
+		for _, c := range branches {
+			usual += c.weight * c.probabilities[class]
+		}
+		dst[class] = p * (dst[class] + 1e-12) / (usual + 1e-12)
+	}
+	total := sum(dst)
+	for class := range dst {
+		dst[class] /= total
 	}
 	return nil
 }
