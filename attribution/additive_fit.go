@@ -240,9 +240,9 @@ func (f *additiveFit) search(ctx context.Context, units *curvature, steps int) (
 		Func:   evaluate,
 		Grad:   func(dst, x []float64) { evaluate(x); copy(dst, gradient) },
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, ctx.Err() },
-	}, make([]float64, n), &optimize.Settings{MajorIterations: steps, GradientThreshold: closeEnough},
+	}, make([]float64, n), &optimize.Settings{MajorIterations: steps, FuncEvaluations: 3*steps + 20, GradientThreshold: closeEnough},
 		&optimize.LBFGS{Linesearcher: &optimize.MoreThuente{}, Store: 30})
-	// A line search that fails has met the limit of rounding, and leaves the best point so far.
+	// A line search that fails, or never ends, has met the limit of rounding, and leaves the best point so far.
 	if ctx.Err() != nil || found == nil {
 		return false, errors.Join(ctx.Err(), err)
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // NoChannel stands for the channel of an event that is no touch.
@@ -29,8 +31,8 @@ type Builder struct {
 	Progress float64
 
 	channels  []string
-	numbers   map[string]int32 // by ChannelKey
-	respelled string           // an example of a channel that came in two letter cases
+	numbers   map[string]int32 // by name and by ChannelKey
+	respelled string           // an example of a channel that came in two spellings
 
 	events    []Touch           // Event holds the customer until Build
 	scattered bool              // a customer came after a later one
@@ -40,25 +42,30 @@ type Builder struct {
 	columns   []*Column
 }
 
-// ChannelKey is equal for two names of the same channel.
-func ChannelKey(name string) string { return strings.ToLower(name) }
+// ChannelKey is equal for names that differ only in letter case, spacing or Unicode form.
+func ChannelKey(name string) string {
+	return strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(name))), " ")
+}
 
-// Channel returns the number by which Touch and Convert know a channel. Letter case does not matter,
-// and an empty name gives NoChannel. Build numbers the channels anew.
+// Channel returns the number by which Touch and Convert know a channel. Names with one ChannelKey
+// share it, and an empty name gives NoChannel. Build numbers the channels anew.
 func (b *Builder) Channel(name string) int32 {
 	if name == "" {
 		return NoChannel
 	}
-	number, known := b.numbers[ChannelKey(name)]
+	if number, known := b.numbers[name]; known {
+		return number
+	} else if b.numbers == nil {
+		b.numbers = map[string]int32{}
+	}
+	key := ChannelKey(name)
+	number, known := b.numbers[key]
 	if !known {
-		if b.numbers == nil {
-			b.numbers = map[string]int32{}
-		}
-		number = int32(len(b.channels))
-		b.numbers[ChannelKey(name)], b.channels = number, append(b.channels, name)
-	} else if b.channels[number] != name && b.respelled == "" {
+		number, b.channels = int32(len(b.channels)), append(b.channels, name)
+	} else if b.respelled == "" {
 		b.respelled = fmt.Sprintf("%.60q and %.60q", b.channels[number], name)
 	}
+	b.numbers[key], b.numbers[name] = number, number
 	return number
 }
 
@@ -146,7 +153,7 @@ func (b *Builder) Build(o Options) (*Journeys, error) {
 	}
 	js := &Journeys{Schema: &Schema{Timed: !o.Untimed}}
 	if b.respelled != "" {
-		js.notef("Channels that differ only in letter case, such as %s, count as one.", b.respelled)
+		js.notef("Channels that differ only in letter case or spacing, such as %s, count as one.", b.respelled)
 	}
 	var numbers []int32
 	js.Channels, numbers = b.renumber(o.Schema)

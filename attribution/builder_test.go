@@ -131,6 +131,26 @@ func TestColumnsBecomeControlsOrAreNamed(t *testing.T) {
 	}
 }
 
+func TestAControlMayChangeBetweenACustomersJourneys(t *testing.T) {
+	var b Builder
+	orders := b.Column("orders")
+	for customer := range int32(2) {
+		for _, day := range []int64{5, 1, 2, 4} {
+			if orders.From(b.Touch(customer, b.Channel("a"), day*Day)); day != 2 {
+				orders.SetNumber(customer, float64(day/3)+10*float64(customer))
+			}
+		}
+		orders.From(b.Convert(customer, NoChannel, 3*Day, 1))
+	}
+	var got []float32
+	for _, j := range build(t, &b, Options{}).All() {
+		got = append(got, j.Controls...)
+	}
+	if want := []float32{0, 1, 10, 11}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestSplitKeepsEveryoneOnOneSide(t *testing.T) {
 	var log, paths Builder
 	for customer := range int32(2000) {

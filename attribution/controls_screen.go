@@ -7,33 +7,42 @@ import (
 
 // Why a column is left out.
 const (
-	ReasonVaries     = "differs within a journey or customer"
+	ReasonVaries     = "differs within a journey"
 	ReasonConstant   = "has only one value"
 	ReasonLeak       = "gives the outcome away"
 	ReasonIdentifier = "has too many different values"
 	ReasonLength     = "counts the touches"
 )
 
-// A person sums up a customer. One who ever converted counts as a converter, since a column such as the
-// date of the first order tells that much, though it stays the same over journeys that did not convert.
+// A person is what a journey's column is compared with. One that is the same over all of a customer's journeys,
+// such as the date of the first order, can give away only whether the customer ever converted.
 type person struct {
-	weight, conversions float32
+	weight, conversions float32 // the most of any of the customer's journeys
 	touches             int32
 }
 
-func (js *Journeys) people(customers int) []person {
-	people := make([]person, customers)
-	for _, r := range js.records {
-		p := &people[r.customer]
-		*p = person{float32(r.weight), max(p.conversions, float32(r.conversions)), p.touches + r.count}
+func (js *Journeys) people() []person {
+	people := make([]person, len(js.records))
+	for first, end := 0, 0; first < len(people); first = end {
+		var p person
+		for ; end < len(people) && js.records[end].customer == js.records[first].customer; end++ {
+			r := &js.records[end]
+			p = person{float32(r.weight), max(p.conversions, float32(r.conversions)), p.touches + r.count}
+		}
+		for i := first; i < end; i++ {
+			people[i] = p
+		}
 	}
 	return people
 }
 
 // examine returns a column as a control, or the reason why it cannot be one.
 func (js *Journeys) examine(c *Column, people []person) (control Control, values []float32, reason string) {
-	if c.Varies {
-		return control, nil, ReasonVaries
+	if c.mixed {
+		people = make([]person, len(js.records))
+		for i, r := range js.records {
+			people[i] = person{float32(r.weight), float32(r.conversions), r.count}
+		}
 	}
 	if !slices.ContainsFunc(c.cells, func(value cell) bool { return value != c.cells[0] }) {
 		return control, nil, ReasonConstant
@@ -50,7 +59,7 @@ func (js *Journeys) examine(c *Column, people []person) (control Control, values
 			at++
 		}
 		groups[at].add(float64(p.weight), float64(p.conversions))
-		isLength = isLength && (values[i] == float32(p.touches) || p.weight == 0)
+		isLength = isLength && values[i] == float32(p.touches)
 	}
 	leaks := groupsTellOutcome(groups) || len(control.Knots) > 0 && numbersTellOutcome(values, people)
 	switch {
@@ -75,7 +84,7 @@ func (c *Column) identifies(levels int) bool {
 			filled++
 		}
 	}
-	return levels > 0 && (len(c.texts) > filled/2 || len(c.texts) > maxTexts)
+	return levels > 0 && (len(c.texts) > max(filled/2, 3) || len(c.texts) > maxTexts)
 }
 
 // A tally counts people, and those of them who converted.
@@ -125,7 +134,7 @@ func numbersTellOutcome(values []float32, people []person) bool {
 	const sample, separating = 20_000, 0.97
 	var numbers, labels []float64
 	for i := 0; i < len(people); i += len(people)/sample + 1 {
-		if p := people[i]; p.weight > 0 && !math.IsNaN(float64(values[i])) {
+		if p := people[i]; !math.IsNaN(float64(values[i])) {
 			numbers, labels = append(numbers, float64(values[i])), append(labels, float64(p.conversions/p.weight))
 		}
 	}

@@ -42,6 +42,7 @@ func (j *Journey) Age(t Touch) float64 { return float64(j.End-t.Time) / Day }
 // A record is a Journey without pointers.
 type record struct {
 	first, count, customer, number int32
+	controls                       int32 // its row of Journeys.controls
 	end                            int64
 	weight, conversions, value     float64
 }
@@ -55,7 +56,7 @@ type Journeys struct {
 	Notes []string
 
 	touches  []Touch
-	controls []float32 // by customer, then by control
+	controls []float32 // a row for each journey
 	records  []record
 	members  []int32 // the records of a subset; nil for all of them
 }
@@ -78,7 +79,7 @@ func (js *Journeys) place(i int) int32 {
 func (js *Journeys) load(i int, j *Journey) {
 	r, width := &js.records[js.place(i)], len(js.Controls)
 	j.Touches = js.touches[r.first : r.first+r.count : r.first+r.count]
-	j.Controls = js.controls[int(r.customer)*width:][:width:width]
+	j.Controls = js.controls[int(r.controls)*width:][:width:width]
 	j.End, j.Weight, j.Conversions, j.Value, j.Customer, j.Number = r.end, r.weight, r.conversions, r.value, r.customer, r.number
 }
 

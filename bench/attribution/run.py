@@ -58,6 +58,13 @@ class Bench:
 
     def accuracy(self) -> None:
         print("Error a journey, as the mean of three seeds")
+        scores = self.scores("long")
+        print(
+            f"  long {mean(s['journey_mae'] for s in scores):.2%},",
+            f"on shares {mean(s['share_mae'] for s in scores):.2%},",
+            f"retargeting gets {mean(s['shares']['retargeting']['given'] for s in scores):.2%}",
+            flush=True,
+        )
         for variant in "", "--betas low", "--withhold 0.1", "--betas low --withhold 0.1":
             errors = []
             for boost in BOOSTS:
@@ -65,12 +72,6 @@ class Bench:
                 errors.append(mean(s["journey_mae"] for s in scores))
             each = " / ".join(f"{error:.1%}" for error in errors)
             print(f"  two-touch {variant:27} {each}, mean {mean(errors):.2%}", flush=True)
-        scores = self.scores("long")
-        print(
-            f"  long {mean(s['journey_mae'] for s in scores):.2%},",
-            f"on shares {mean(s['share_mae'] for s in scores):.2%},",
-            f"retargeting gets {mean(s['shares']['retargeting']['given'] for s in scores):.2%}",
-        )
 
     def coverage(self) -> None:
         print(f"How often the truth is in the interval, over {self.options.runs} seeds")

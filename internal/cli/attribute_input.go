@@ -37,14 +37,14 @@ type journeyFile struct {
 	id, outcome string // the columns that hold them
 	extras      []*extraColumn
 
-	builder  attribution.Builder
-	index    idIndex
-	ids      []byte
-	idEnds   []int
-	decided  []bool // by journey: a row has given its outcome
-	paths    int32
-	earliest int64
-	latest   int64
+	builder       attribution.Builder
+	index         idIndex
+	ids           []byte
+	idEnds        []int
+	decided       []bool // by journey: a row has given its outcome
+	paths, events int32  // read so far
+	earliest      int64
+	latest        int64
 
 	// Of an event log, by customer: how many rows there are, and how many are conversions.
 	rows [][2]int32
@@ -168,14 +168,17 @@ func (f *journeyFile) merge(part *journeyPart) error {
 				f.builder.Touch(customer, channels[e.channel+1], e.time)
 			}
 		}
-		events = events[run.events:]
 		for k, c := range f.extras {
+			if f.layout == eventsLayout {
+				c.From(f.events)
+			}
 			if cell := part.cells[i*len(f.extras)+k]; cell.text != "" {
 				c.SetText(customer, cell.text)
 			} else {
 				c.SetNumber(customer, cell.number)
 			}
 		}
+		events, f.events = events[run.events:], f.events+int32(run.events)
 		switch f.layout {
 		case eventsLayout:
 			f.rows[customer] = [2]int32{f.rows[customer][0] + int32(run.events), f.rows[customer][1] + conversions}
@@ -188,7 +191,7 @@ func (f *journeyFile) merge(part *journeyPart) error {
 		}
 	}
 	for _, c := range f.extras {
-		c.varies.Store(c.Varies)
+		c.varies.Store(c.Varies())
 	}
 	spareJourneyParts.Put(part)
 	return nil

@@ -191,7 +191,7 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Error against the truth: %s a journey, %s on shares.", percent(o.Errors.Journey, 1), percent(o.Errors.Share, 1)))
 	}
 	if i := o.Incremental; i != nil {
-		lines = append(lines, fmt.Sprintf("By the additive model, %s of the conversions (%s) would not have happened without ads; the 95%% interval is %s.",
+		lines = append(lines, fmt.Sprintf("By the additive model, %s of the conversions (%s) would not have happened without ads; if the model's form is right, the 95%% interval is %s.",
 			percent(i.Share.Share, 1), amount(i.Conversions, 1), fromTo(i.Low, i.High)))
 		if i.Range != nil {
 			lines[len(lines)-1] += " Anything from " + fromTo(i.Range[0], i.Range[1]) + " fits the data."

@@ -22,6 +22,9 @@ func readSpend(ctx context.Context, path string) (spend []channelSpend, err erro
 	defer r.Close() //nolint:errcheck // it was only read
 	channel, amount, places := r.Field("channel"), r.Field("spend"), map[string]int{}
 	for r.Next() {
+		if amount.Empty() {
+			continue // not known, which is not the same as free
+		}
 		name := string(idBytes(r, channel, "channel"))
 		i, known := places[attribution.ChannelKey(name)]
 		if !known {
@@ -30,7 +33,7 @@ func readSpend(ctx context.Context, path string) (spend []channelSpend, err erro
 		spend[i].amount += amountOf(r, amount, "spend")
 	}
 	if r.Err() == nil && spend == nil {
-		return nil, r.Failf("there are no rows")
+		return nil, r.Failf("no row has a spend")
 	}
 	return spend, r.Err()
 }
