@@ -62,8 +62,8 @@ func TestReplayReadsCellsInTheFilesOwnSpelling(t *testing.T) {
 		}
 		price, name := r.Field("price"), r.Field("name")
 		var got string
-		r.Replay([]Field{price, name}, [][]byte{[]byte(cell), []byte("b")}, 7, func() { got = fmt.Sprint(r.Line(), price.Float(), name.Bytes()) })
-		if want := "7 1.25 [98]"; got != want || r.Err() != nil {
+		r.Replay([]Field{price, name}, [][]byte{[]byte(cell), []byte("b")}, 7, func() { got = fmt.Sprint(r.Line(), price.Float(), " ", name.String()) })
+		if want := "7 1.25 b"; got != want || r.Err() != nil {
 			t.Errorf("%s: got %s (%v), want %s", text, got, r.Err(), want)
 		}
 	}
