@@ -77,7 +77,10 @@ func (b *Builder) Touch(customer, channel int32, time int64) (event int32) {
 		b.events = grown(b.events, b.Progress)
 	}
 	b.events, b.scattered = append(b.events, Touch{time, channel, customer}), b.scattered || int(customer)+1 < len(b.customers)
-	b.customer(customer).count++
+	if int(customer) >= len(b.customers) {
+		b.customer(customer)
+	}
+	b.customers[customer].count++
 	return event
 }
 
@@ -85,7 +88,7 @@ func (b *Builder) Touch(customer, channel int32, time int64) (event int32) {
 func grown[T any](s []T, progress float64) []T {
 	factor := 2.0
 	if progress > 0 {
-		factor = min(1.4/progress, 16)
+		factor = min(1.6/progress, 256)
 	}
 	return append(make([]T, 0, int(float64(len(s))*max(factor, 1.25))+64), s...)
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"sort"
 	"strconv"
-	"strings"
 )
 
 const (
@@ -78,11 +77,18 @@ func (c *Column) SetNumber(customer int32, x float64) {
 	}
 }
 
-// SetText gives a customer's value. Letter case does not matter, and an empty text is a missing one.
+// SetText gives a customer's value. Texts with one ChannelKey are the same, and an empty one is missing.
 func (c *Column) SetText(customer int32, text string) {
-	if text != "" && !c.Varies() {
-		c.set(customer, cell{code: c.code(strings.ToLower(text))})
+	if text == "" || c.Varies() {
+		return
 	}
+	code, known := c.codes[text]
+	if !known {
+		if code = c.code(ChannelKey(text)); len(c.codes) < maxTexts {
+			c.codes[text] = code
+		}
+	}
+	c.set(customer, cell{code: code})
 }
 
 func (c *Column) code(text string) int32 {

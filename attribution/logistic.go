@@ -107,7 +107,7 @@ func scoreByChannel(dst []float64, js *Journeys, parameters []float64) []float64
 	return dst
 }
 
-func (m *Logistic) refine(_ context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
+func (m *Logistic) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
 	if m.posterior == nil {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (m *Logistic) refine(_ context.Context, r *Result, js *Journeys, rng *rand.
 		r.Channels[i].variance += variance
 	}
 	r.Intervals = ModelIntervals
-	return nil
+	return ctx.Err()
 }
 
 // MarshalBinary implements Model.

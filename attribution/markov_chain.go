@@ -100,9 +100,18 @@ func (c *chain) jiggle(js *Journeys, rng *rand.Rand) (flows, wins [replicates][]
 	type noise [replicates]float32
 	moves, ends := make([]noise, len(c.flow)), make([]noise, len(c.wins))
 	size := func(count float64) float32 { return float32(jiggleSize * min(count, math.Sqrt(count))) }
-	for _, j := range js.All() {
+	// Among many journeys, one light journey in a few stands for the rest. No count can fall to 0 that way.
+	const sample, sparsest, light = 100_000, 8, 32
+	stride := min(js.Len()/sample+1, sparsest)
+	for i, j := range js.All() {
+		scale := float32(1)
+		if j.Weight <= light {
+			if scale = float32(math.Sqrt(float64(stride))); i%stride != 0 {
+				continue
+			}
+		}
 		var won, all noise
-		winners, losers, signs := size(j.Conversions), size(j.Weight-j.Conversions), rng.Uint64()
+		winners, losers, signs := scale*size(j.Conversions), scale*size(j.Weight-j.Conversions), rng.Uint64()
 		for b := range all {
 			won[b] = winners * float32(int(signs&1)*2-1)
 			all[b] = won[b] + losers*float32(int(signs&2)-1)
