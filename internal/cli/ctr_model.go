@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"github.com/adloop/adloop/ctr"
@@ -93,6 +94,12 @@ func (m *ctrSaved) file() ([]byte, error) {
 
 // joinHead returns the length of a head of JSON (4 bytes), the head and the body.
 func joinHead(head, body []byte) []byte {
+	// Each wrapping copies a body that may be as large as the model, so the copy before is given back.
+	const large = 4 << 20
+	if len(body) > large {
+		debug.FreeOSMemory()
+		defer debug.FreeOSMemory()
+	}
 	return slices.Concat(binary.LittleEndian.AppendUint32(nil, uint32(len(head))), head, body)
 }
 
