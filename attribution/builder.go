@@ -158,6 +158,7 @@ func (b *Builder) Build(o Options) (*Journeys, error) {
 	if b.respelled != "" {
 		js.notef("Channels that differ only in letter case or spacing, such as %s, count as one.", b.respelled)
 	}
+	b.dropPlaceholder(js)
 	var numbers []int32
 	js.Channels, numbers = b.renumber(o.Schema)
 	js.touches = b.byCustomer(numbers)
@@ -265,6 +266,32 @@ func inOrder(a, b Touch) int {
 		return 1
 	}
 	return -1
+}
+
+// dropPlaceholder takes the channel off conversions if it is only their mark, such as "purchase":
+// nine in ten of them have it, and no other event does.
+func (b *Builder) dropPlaceholder(js *Journeys) {
+	if len(b.values) < 2 || len(b.channels) < 2 {
+		return
+	}
+	converting, touched := make([]int, len(b.channels)), make([]bool, len(b.channels))
+	for _, t := range b.events {
+		if t.Channel >= 0 {
+			touched[t.Channel] = true
+		} else if t.converts() && flip(t.Channel) != NoChannel {
+			converting[flip(t.Channel)]++
+		}
+	}
+	mark := slices.Index(converting, slices.Max(converting))
+	if touched[mark] || 10*converting[mark] < 9*len(b.values) {
+		return
+	}
+	for i := range b.events {
+		if b.events[i].Channel == flip(int32(mark)) {
+			b.events[i].Channel = flip(NoChannel)
+		}
+	}
+	js.notef("The channel %.60q stands only on conversions, so it counts as their mark and not as a touch.", b.channels[mark])
 }
 
 func (b *Builder) cutAtConversions(touches []Touch) []record {

@@ -16,7 +16,7 @@ const MaxOrder = 32
 // A Markov gives each channel credit in proportion to its removal effect: the part of the conversions
 // that are lost if every state of the chain that holds the channel leads nowhere.
 //
-// Removal effects belong to a whole set of journeys. For the set that it was fitted to, Attribute gives
+// Removal effects belong to a whole set of journeys. Attribute gives
 // their exact shares. Score divides each journey by the effects of its channels, which adds up to other shares.
 type Markov struct {
 	Order int `json:"order"`
@@ -91,14 +91,12 @@ func (m *Markov) Score(js *Journeys) []float64 {
 
 func (m *Markov) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.Rand) error {
 	if js != m.fittedTo {
+		m.shareOutAgain(r, js)
 		return nil
 	}
-	conversions, value := floats.Sum(m.chain.wins[1:]), floats.Sum(m.chain.worth[1:])
-	shares, valueShares := proportions(m.Effects), proportions(m.ValueEffects)
-	for i := range shares {
-		c := &r.Channels[i]
-		c.Conversions, c.Value, c.RemovalEffect = shares[i]*conversions, valueShares[i]*value, new(m.Effects[i])
-	}
+	conversions := floats.Sum(m.chain.wins[1:])
+	shares := proportions(m.Effects)
+	m.shareOut(r, shares, proportions(m.ValueEffects), conversions, floats.Sum(m.chain.worth[1:]))
 	const affordable = 1e9 // about a second for each solve
 	if m.work > affordable {
 		r.Intervals = NoIntervals
@@ -119,6 +117,34 @@ func (m *Markov) refine(ctx context.Context, r *Result, js *Journeys, rng *rand.
 	return nil
 }
 
+func (m *Markov) shareOut(r *Result, shares, valueShares []float64, conversions, value float64) {
+	for i := range shares {
+		c := &r.Channels[i]
+		c.Conversions, c.Value, c.RemovalEffect = shares[i]*conversions, valueShares[i]*value, new(m.Effects[i])
+	}
+}
+
+// shareOutAgain divides what the model's channels earned in other journeys among those of them that occur there.
+func (m *Markov) shareOutAgain(r *Result, js *Journeys) {
+	present := make([]bool, len(r.Channels))
+	for _, j := range js.All() {
+		for _, t := range j.Touches {
+			present[t.Channel] = true
+		}
+	}
+	var conversions, value float64
+	effects, valueEffects := slices.Clone(m.Effects), slices.Clone(m.ValueEffects)
+	for i := range effects {
+		conversions, value = conversions+r.Channels[i].Conversions, value+r.Channels[i].Value
+		if !present[i] {
+			effects[i], valueEffects[i] = 0, 0
+		}
+	}
+	if floats.Sum(effects) > 0 && (value == 0 || floats.Sum(valueEffects) > 0) {
+		m.shareOut(r, proportions(effects), proportions(valueEffects), conversions, value)
+	}
+}
+
 func proportions(amounts []float64) []float64 {
 	shares := make([]float64, len(amounts))
 	if sum := floats.Sum(amounts); sum > 0 {
@@ -135,7 +161,8 @@ func (m *Markov) MarshalBinary() ([]byte, error) { return json.Marshal(m) }
 // LoadMarkov reverses MarshalBinary.
 func LoadMarkov(schema *Schema, data []byte) (*Markov, error) {
 	var m Markov
-	if json.Unmarshal(data, &m) != nil || len(m.Effects) != len(schema.Channels) || !plausible(m.Effects...) {
+	if json.Unmarshal(data, &m) != nil || len(m.Effects) != len(schema.Channels) || len(m.ValueEffects) != len(m.Effects) ||
+		!plausible(m.Effects...) || !plausible(m.ValueEffects...) {
 		return nil, errDamaged
 	}
 	return &m, nil

@@ -157,6 +157,8 @@ func (m *ctrSaved) predictPart(r *table.Reader, keep []string) (p predictions) {
 		class := decider.Decide(probabilities)
 		if p.classes = append(p.classes, class); m.Schema.Clicks {
 			class = m.Schema.Positive
+		} else if one := slices.Index(m.Schema.Classes, "1"); one >= 0 && len(m.Schema.Classes) == 2 {
+			class = one
 		}
 		p.probabilities = append(p.probabilities, probabilities[class])
 		for _, field := range kept {

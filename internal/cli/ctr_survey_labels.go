@@ -20,10 +20,10 @@ type labelSurvey struct {
 }
 
 type surveyedLabel struct {
-	text    string
-	rows    int
-	truth   int
-	isTruth bool
+	text, spelt string
+	rows        int
+	truth       int
+	isTruth     bool
 }
 
 func newLabelSurvey(r *table.Reader, f *ctrFlags) *labelSurvey {
@@ -35,7 +35,7 @@ func (l *labelSurvey) add() int {
 	text := category(l.field.Bytes())
 	place, known := l.places[string(text)]
 	if !known {
-		label, f := surveyedLabel{text: string(text)}, l.flags
+		label, f := surveyedLabel{text: string(text), spelt: l.field.String()}, l.flags
 		if label.truth, label.isTruth = truthOf(l.field); l.labels == nil {
 			l.truths = f.positive == "" && (table.NameKey(f.label) == "click" || f.model != treeModel && label.isTruth)
 		}
@@ -89,7 +89,7 @@ func (l *labelSurvey) settleTruths(s *ctrSchema) (classOf []int) {
 	classOf = make([]int, len(l.labels))
 	for i, label := range slices.Backward(l.labels) { // the first spelling stays
 		classOf[i] = s.Positive ^ int(oneIf(label.truth != 1))
-		s.Classes[classOf[i]] = label.text
+		s.Classes[classOf[i]] = label.spelt
 	}
 	return classOf
 }

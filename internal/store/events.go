@@ -38,7 +38,11 @@ func (q *session) creditUser(e *ad.Event, receipt *ad.Receipt) (id ad.RequestID)
 	}
 	var found []byte
 	if !q.query(`SELECT request_id FROM events WHERE user_id = $1 ORDER BY type DESC, request_id DESC LIMIT 1`, e.UserID).first(&found) {
-		receipt.Rejection = "user_id has no impression or click"
+		if q.query(`SELECT 1 FROM touches WHERE user_id = $1`, e.UserID).first(new(int)) { // other channels earned it
+			receipt.Duplicate = !q.addOrder(e.UserID, "", e)
+		} else {
+			receipt.Rejection = "user_id has no impression or click"
+		}
 	}
 	copy(id[:], found)
 	return id

@@ -18,8 +18,13 @@ func (im *Importer) Touch(t ad.Touch, repeat int) bool {
 // addFurtherOrder keeps an order that its decision had no room for.
 func (q *session) addFurtherOrder(d *ad.Decision, e *ad.Event) {
 	if e.Type == ad.Conversion && e.OrderID != "" && d.User.ID != "" {
-		q.exec(`INSERT INTO further_orders VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, d.User.ID, e.OrderID, d.CampaignID, e.At.UnixMilli(), e.Value)
+		q.addOrder(d.User.ID, d.CampaignID, e)
 	}
+}
+
+// addOrder reports whether the order is new. A user has one order without an id at most, so that sending it again does no harm.
+func (q *session) addOrder(userID, campaignID string, e *ad.Event) bool {
+	return q.exec(`INSERT INTO further_orders VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, userID, e.OrderID, campaignID, e.At.UnixMilli(), e.Value)
 }
 
 // OtherTouches visits the touches and conversions that the log's decisions do not hold: those that were imported, and further orders.
@@ -28,7 +33,7 @@ func (s *Store) OtherTouches(ctx context.Context, visit func(*ad.Touch)) error {
 		var t ad.Touch
 		var at int64
 		for range q.query(`SELECT user_id, at, brand, channel, conversion, value FROM touches
-			UNION ALL SELECT user_id, 1000 * at, brand, '', TRUE, value FROM further_orders f JOIN campaigns ON id = campaign_id
+			UNION ALL SELECT user_id, 1000 * at, coalesce(brand, ''), '', TRUE, value FROM further_orders f LEFT JOIN campaigns ON id = campaign_id
 			WHERE NOT EXISTS (SELECT 1 FROM events e JOIN decisions d ON d.id = e.request_id
 				WHERE e.order_id = f.order_id AND (d.user_id = f.user_id OR e.campaign_id = f.campaign_id))`).
 			each(&t.UserID, &at, &t.Brand, &t.Channel, &t.Conversion, &t.Value) {

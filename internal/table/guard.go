@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"unicode"
 	"unsafe"
@@ -22,6 +23,11 @@ func needsGuard(text string) bool {
 	}
 	return false
 }
+
+var signedNumber = regexp.MustCompile(`^[+-](\d+(\.\d+)?)?$`)
+
+// mustGuard spares a number with its sign, and a sign alone. No spreadsheet runs those, and labels and ids are written so.
+func mustGuard(text string) bool { return needsGuard(text) && !signedNumber.MatchString(text) }
 
 // unguard returns a CSV cell without its padding and its guard.
 func unguard(cell []byte) []byte {

@@ -72,7 +72,7 @@ func TestWrittenText(t *testing.T) {
 
 func TestFormulasAreGuarded(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1": "'=1", "+1": "'+1", "-1": "'-1", "@a": "'@a", " =1": "' =1", "\t1": "\"'\t1\"", "'=1": "''=1",
+		"=1": "'=1", "+1+1": "'+1+1", "-1-1": "'-1-1", "-1": "-1", "+": "+", "'-1": "''-1", "@a": "'@a", " =1": "' =1", "\t1": "\"'\t1\"", "'=1": "''=1",
 		"'tis": "'tis", "a=1": "a=1", "a;=1": `"a;=1"`,
 	} {
 		file := written(t, "csv", []Heading{{"v", Text}}, [][]any{{text}})

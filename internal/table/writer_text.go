@@ -84,7 +84,7 @@ func (s *csvSink) text(column int, value string) {
 	if quoted {
 		to = append(to, '"')
 	}
-	if needsGuard(value) {
+	if mustGuard(value) {
 		to = append(to, guard)
 	}
 	if !quoted {

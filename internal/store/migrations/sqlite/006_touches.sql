@@ -12,7 +12,8 @@ CREATE TABLE touches (
   PRIMARY KEY (user_id, at, brand, channel, conversion, repeat)
 ) WITHOUT ROWID;
 
--- A known user's orders for a decision that had converted already. Only attribution counts them.
+-- A known user's orders for a decision that had converted already, or with the campaign '' for a user who has only
+-- imported touches. Only attribution counts them.
 CREATE TABLE further_orders (
   user_id     TEXT NOT NULL,
   order_id    TEXT NOT NULL,
