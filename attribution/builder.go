@@ -158,9 +158,8 @@ func (b *Builder) Build(o Options) (*Journeys, error) {
 	if b.respelled != "" {
 		js.notef("Channels that differ only in letter case or spacing, such as %s, count as one.", b.respelled)
 	}
-	b.dropPlaceholder(js)
 	var numbers []int32
-	js.Channels, numbers = b.renumber(o.Schema)
+	js.Channels, numbers = b.renumber(o.Schema, b.dropPlaceholder(js))
 	js.touches = b.byCustomer(numbers)
 	customers := len(b.customers)
 	if b.outcomes {
@@ -200,7 +199,7 @@ func (b *Builder) check(o Options) error {
 }
 
 // renumber puts a saved schema's channels first and sorts the others, so that the order of rows does not matter.
-func (b *Builder) renumber(saved *Schema) (names []string, numbers []int32) {
+func (b *Builder) renumber(saved *Schema, dropped string) (names []string, numbers []int32) {
 	if saved != nil {
 		names = slices.Clone(saved.Channels)
 	}
@@ -211,7 +210,7 @@ func (b *Builder) renumber(saved *Schema) (names []string, numbers []int32) {
 	numbers = make([]int32, len(b.channels))
 	for _, name := range slices.Sorted(slices.Values(b.channels)) {
 		place, known := places[ChannelKey(name)]
-		if !known {
+		if !known && name != dropped {
 			place, names = int32(len(names)), append(names, name)
 		}
 		numbers[b.numbers[ChannelKey(name)]] = place
@@ -269,10 +268,10 @@ func inOrder(a, b Touch) int {
 }
 
 // dropPlaceholder takes the channel off conversions if it is only their mark, such as "purchase":
-// nine in ten of them have it, and no other event does.
-func (b *Builder) dropPlaceholder(js *Journeys) {
+// nine in ten of them have it, and no other event does. It returns that mark, or "".
+func (b *Builder) dropPlaceholder(js *Journeys) string {
 	if len(b.values) < 2 || len(b.channels) < 2 {
-		return
+		return ""
 	}
 	converting, touched := make([]int, len(b.channels)), make([]bool, len(b.channels))
 	for _, t := range b.events {
@@ -284,7 +283,7 @@ func (b *Builder) dropPlaceholder(js *Journeys) {
 	}
 	mark := slices.Index(converting, slices.Max(converting))
 	if touched[mark] || 10*converting[mark] < 9*len(b.values) {
-		return
+		return ""
 	}
 	for i := range b.events {
 		if b.events[i].Channel == flip(int32(mark)) {
@@ -292,6 +291,7 @@ func (b *Builder) dropPlaceholder(js *Journeys) {
 		}
 	}
 	js.notef("The channel %.60q stands only on conversions, so it counts as their mark and not as a touch.", b.channels[mark])
+	return b.channels[mark]
 }
 
 func (b *Builder) cutAtConversions(touches []Touch) []record {

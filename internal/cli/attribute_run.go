@@ -187,7 +187,7 @@ func (r *attributeRun) complete(result *modelResult) {
 	case result.Intervals == attribution.NoIntervals:
 		r.notef("The chain is too large for intervals on its shares.")
 	case markov && r.saved != nil:
-		r.notef("Each journey is divided by the saved removal effects. That gives other shares than a chain fitted to these journeys.")
+		r.notef("The shares follow the saved removal effects, and not those of these journeys.")
 	case markov && r.flags.credits != "":
 		r.notef("Removal effects belong to channels. --credits divides each journey by them, which adds up to other shares than these.")
 	case result.Model == string(attribution.TimeDecay) && !r.js.Timed:
