@@ -40,8 +40,17 @@ type Campaign struct {
 	Paused         bool            `json:"paused,omitempty"`
 	Start          string          `json:"start,omitempty" doc:"First day, as 2027-03-01."`
 	End            string          `json:"end,omitempty" doc:"Last day, inclusive."`
-	TimeZone       string          `json:"time_zone,omitempty" doc:"IANA zone of start and end. Default UTC."`
+	TimeZone       string          `json:"time_zone,omitempty" doc:"IANA zone of start, end and the daily cap. Default UTC."`
 	MaxImpressions int64           `json:"max_impressions,omitempty" doc:"Ads handed out in all; 0 is no cap."`
+
+	MaxDailyImpressions int64         `json:"max_daily_impressions,omitempty" doc:"Ads handed out in a day; 0 is no cap."`
+	Pacing              Pacing        `json:"pacing,omitempty" doc:"even (the default) spreads the total between start and end, and the daily cap over the day; asap does not."`
+	FrequencyCap        *FrequencyCap `json:"frequency_cap,omitempty"`
+	Priority            int           `json:"priority,omitempty" doc:"From 0 to 100. A placement takes the highest that can serve."`
+	Weight              *float64      `json:"weight,omitempty" doc:"Its share among campaigns of one priority. Default 1."`
+	House               bool          `json:"house,omitempty" doc:"Fill a placement only when no other campaign can."`
+	Placements          []string      `json:"placements,omitempty" doc:"Default: all."`
+	Targeting           *Targeting    `json:"targeting,omitempty"`
 }
 
 // SafetySettings say which articles a campaign keeps away from.
@@ -121,7 +130,7 @@ func (c *Campaign) Complete() error {
 		checkRange("generate", float64(*c.Generate), 0, MaxGenerate),
 		checkRange("top_k", float64(*c.TopK), 1, 1000),
 		checkRange("holdout", *c.Holdout, 0, 0.5),
-		checkRange("max_impressions", float64(c.MaxImpressions), 0, 1e15),
+		c.completeDelivery(),
 		c.Weights.Over(DefaultWeights).Check(),
 		screenErr,
 		flightErr,

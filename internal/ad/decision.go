@@ -20,14 +20,21 @@ const (
 
 // The reasons for showing no ad.
 const (
-	UnsafeArticle Reason = "unsafe_article"
-	UnreadArticle Reason = "unread_article"
-	Paused        Reason = "paused"
-	NotStarted    Reason = "not_started"
-	Ended         Reason = "ended"
-	Capped        Reason = "capped"
-	NoCandidates  Reason = "no_candidates"
-	Bot           Reason = "bot"
+	UnsafeArticle   Reason = "unsafe_article"
+	UnreadArticle   Reason = "unread_article"
+	Paused          Reason = "paused"
+	NotStarted      Reason = "not_started"
+	Ended           Reason = "ended"
+	Capped          Reason = "capped"
+	NoCandidates    Reason = "no_candidates"
+	Bot             Reason = "bot"
+	Prefetch        Reason = "prefetch"
+	DailyCapped     Reason = "daily_capped"
+	FrequencyCapped Reason = "frequency_capped"
+	Paced           Reason = "paced"
+	NotTargeted     Reason = "not_targeted"
+	NoCampaignFits  Reason = "no_campaign"
+	StoreDown       Reason = "store_down"
 )
 
 // The reasons for not counting a call to an event URL.
@@ -69,6 +76,7 @@ type Decision struct {
 	Slate      *Slate // set for as long as the slate may not be in the log
 	User       User
 	Place      Place
+	Placement  string
 	Article    ArticleID
 	ArticleURL string // empty when the article is stored and so has its URL there
 

@@ -46,6 +46,7 @@ type Event struct {
 	OrderID   string
 	Value     float64
 	At        time.Time
+	Keyless   bool // it came without a key, so it may add no more than its decision's one row
 }
 
 // Check checks that the event's fields go together.
@@ -88,6 +89,8 @@ type Batch struct {
 	Refusals  []Refusal
 	Jobs      []Job
 	Events    []Event
+
+	Admissions []Admission // set by the commit, one for each decision, if any has caps
 }
 
 // A LogFilter picks decisions, and says what to read of each. Its zero fields match all.

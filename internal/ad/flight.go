@@ -1,14 +1,42 @@
 package ad
 
 import (
+	"cmp"
+	"sync"
 	"time"
 	_ "time/tzdata" // flight dates must work on hosts without a zone database
 )
 
+var zones sync.Map // by name
+
+// findZone returns nil for a name that is no zone.
+func findZone(name string) *time.Location {
+	if known, ok := zones.Load(name); ok {
+		zone, _ := known.(*time.Location)
+		return zone
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local {
+		return nil
+	}
+	zones.Store(name, zone)
+	return zone
+}
+
+// Zone returns the time zone of a checked campaign.
+func (c *Campaign) Zone() *time.Location { return cmp.Or(findZone(c.TimeZone), time.UTC) }
+
+// DayAround returns when the day that holds a moment begins in a zone, and when it is over.
+func DayAround(at time.Time, zone *time.Location) (start, over time.Time) {
+	year, month, day := at.In(zone).Date()
+	date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	return startOfDay(date, zone), startOfDay(date.Add(24*time.Hour), zone)
+}
+
 // Flight returns when the campaign starts and when it is over. A zero time is an open end.
 func (c *Campaign) Flight() (start, over time.Time, err error) {
-	zone, err := time.LoadLocation(c.TimeZone)
-	if err != nil || zone == time.Local {
+	zone := findZone(c.TimeZone)
+	if zone == nil {
 		return start, over, Errorf(Invalid, "time_zone: %.80q is not a zone such as Europe/Berlin", c.TimeZone)
 	}
 	var first time.Time

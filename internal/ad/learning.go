@@ -91,7 +91,7 @@ type ChangeKind string
 // The kinds of change.
 const (
 	CampaignChanged ChangeKind = "campaign" // its settings, candidates or counts; the key is its id
-	AccessChanged   ChangeKind = "access"   // keys or sites
+	AccessChanged   ChangeKind = "access"   // keys, sites or placements
 	ModelsChanged   ChangeKind = "models"
 	TopicsChanged   ChangeKind = "topics"
 	SegmentsChanged ChangeKind = "segments"
@@ -102,5 +102,5 @@ type CampaignRecord struct {
 	Campaign   *Campaign
 	Candidates []Candidate // oldest first: those that are pending or approved, or were until the gate blocked them
 	Counts     []Count
-	Served     int64 // ads handed out, if the campaign has a cap
+	Delivered  Delivered // if the campaign has a total or a daily cap
 }

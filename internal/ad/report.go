@@ -1,5 +1,7 @@
 package ad
 
+import "time"
+
 // A Tally counts events. Rates are per impression.
 type Tally struct {
 	Impressions int64   `json:"impressions"`
@@ -47,6 +49,22 @@ type CandidateResult struct {
 	ClickRate float64 `json:"click_rate"`
 }
 
+// PeriodLength divides every time zone's offset, so that periods add up to its days.
+const PeriodLength = 15 * time.Minute
+
+// A Period holds the events of the decisions that were made in it.
+type Period struct {
+	Start time.Time
+	Tally
+}
+
+// A PlacementResult is a placement's row in a report.
+type PlacementResult struct {
+	Placement string `json:"placement"`
+	Tally
+	ClickRate float64 `json:"click_rate"`
+}
+
 // A BlockedArticle is an article on which ads were withheld.
 type BlockedArticle struct {
 	URL      string `json:"url"`
@@ -61,6 +79,7 @@ type Results struct {
 	Candidates        []CandidateResult
 	BlockedByCategory map[string]int64
 	BlockedArticles   []BlockedArticle // those that cost most
+	Placements        []PlacementResult
 	Holdout           []HoldoutCell
 	Programs          []ProgramResult
 	Costs             []Cost

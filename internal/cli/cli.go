@@ -38,7 +38,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
-	command, err := a.root().ExecuteContextC(ctx)
+	command, err := a.root().ExecuteContextC(ad.WithActor(ctx, "command line"))
 	_, badFile := errors.AsType[*table.Error](err)
 	switch code := ad.CodeOf(err); {
 	case err == nil:
@@ -72,6 +72,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
 		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.generateCommand(), a.replayCommand(),
 		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand(), a.ctrCommand(), a.attributeCommand())
+	root.AddCommand(a.keepingCommands()...)
 	return root
 }
 

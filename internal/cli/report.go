@@ -66,6 +66,13 @@ func showReport(s sheet, r *engine.Report) {
 	for _, c := range r.Candidates {
 		s.row(c.CampaignID, c.CandidateID, c.Status, c.Impressions, c.Clicks, percent(c.ClickRate, 2), c.Conversions, c.Text)
 	}
+	if len(r.Placements) > 0 {
+		s.row()
+		s.row("PLACEMENT", "IMPRESSIONS", "VIEWABLE", "CLICKS", "RATE", "CONVERSIONS")
+	}
+	for _, p := range r.Placements {
+		s.row(p.Placement, p.Impressions, p.Viewable, p.Clicks, percent(p.ClickRate, 2), p.Conversions)
+	}
 	showLanguage(s, r)
 	if len(b.Articles) > 0 {
 		s.row()

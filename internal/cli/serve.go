@@ -38,13 +38,15 @@ type serveFlags struct {
 	budget          lm.Budget
 	minViews        int
 	slack           slackFlags
+	openConsole     bool // the demo's: visitors need not sign in
+	keeping         keepingFlags
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
-		Use: "serve", Short: "Run the API, the jobs and the learning loops", Args: arguments(0, 0),
-		Long: "Run the API, the jobs and the learning loops.\n\nEvery flag is also an environment variable: --public-url is ADLOOP_PUBLIC_URL.",
+		Use: "serve", Short: "Run the API, the console, the jobs and the learning loops", Args: arguments(0, 0),
+		Long: "Run the API, the console, the jobs and the learning loops.\n\nEvery flag is also an environment variable: --public-url is ADLOOP_PUBLIC_URL.",
 		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), &f) },
 	}
 	flags := command.Flags()
@@ -59,6 +61,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.Int64Var(&f.budget.Embedding, "daily-embed-tokens", lm.DefaultBudget.Embedding, "the most tokens that embedding uses in a UTC day")
 	flags.IntVar(&f.minViews, "min-views", engine.DefaultMinViews, "requests without a key that an article needs before a language model writes for it")
 	f.slack.register(flags)
+	f.keeping.register(flags)
 	return withDB(command)
 }
 
@@ -118,8 +121,8 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 		if err := a.print(map[string]string{"url": address, "db": a.db}, func(s sheet) { s.line("adloop serves %s at %s", a.db, address) }); err != nil {
 			return err
 		}
-		if keys, err := db.Keys(ctx); err == nil && len(keys) == 0 {
-			a.warn("There is no key yet. Make one with: adloop keys create --role admin --db %s", a.db)
+		if err := a.offerSetup(ctx, db, cmp.Or(config.PublicURL, address)); err != nil {
+			return err
 		}
 		return runServer(ctx, server, listener)
 	})
@@ -155,13 +158,20 @@ func (a *app) newServer(ctx context.Context, config web.Config, f *serveFlags) (
 	if review := f.slack.connect(&config); review != nil {
 		s.background = append(s.background, review)
 	}
+	keep, err := f.keeping.start(&config)
+	if keep != nil {
+		s.background = append(s.background, keep)
+	}
+	if err = cmp.Or(err, a.newConsole(ctx, &config, f)); err != nil {
+		return nil, err
+	}
 	s.Server = web.New(config)
 	return s, nil
 }
 
 // runServer serves until the context ends. The engine outlives the last request.
 func runServer(ctx context.Context, server *server, listener net.Listener) error {
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	background, stop := context.WithCancel(ad.WithActor(context.WithoutCancel(ctx), "adloop"))
 	var running sync.WaitGroup
 	for _, work := range server.background {
 		running.Go(func() { work(background) })

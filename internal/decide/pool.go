@@ -38,7 +38,8 @@ type Models struct {
 // It is immutable.
 type Pool struct {
 	Campaign *ad.Campaign
-	Screen   ad.Screen
+	Gate     Gate
+	Limits   *ad.Limits
 
 	policy      Policy
 	version     string
@@ -76,7 +77,7 @@ func Check(c *ad.Campaign) error {
 		return ad.Errorf(ad.Invalid, "policy: %v", err)
 	}
 	c.Policy = rule.String()
-	return nil
+	return checkKeywords(c)
 }
 
 // NewPool prepares a checked campaign and its numbered candidates, oldest first.
@@ -88,7 +89,7 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 		return nil, fmt.Errorf("campaign %s: %w", c.ID, err)
 	}
 	p := &Pool{
-		Campaign: c, Screen: screen, policy: policy, start: start, over: over, clicks: models.Clicks,
+		Campaign: c, Gate: newGate(c, screen), Limits: c.Limits(), policy: policy, start: start, over: over, clicks: models.Clicks,
 		version: fmt.Sprintf("%ss%d q%d c%d", policy, models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
 		index:   map[int32]int{},
 		members: make([]member, 0, len(candidates)),

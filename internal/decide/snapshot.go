@@ -101,13 +101,30 @@ func (p *Pool) Refuse(article *ad.Article, now time.Time) (ad.Reason, ad.Categor
 		return ad.Ended, 0
 	case p.anchors == 0:
 		return ad.NoCandidates, 0
-	case article == nil:
+	}
+	return p.Gate.Refuse(article)
+}
+
+// A Gate says which articles a campaign appears on. Campaigns with equal gates admit the same ones.
+type Gate struct {
+	Screen     ad.Screen
+	mustBeRead bool
+	mustBeSeen bool // it has excluded keywords, so at least one try at reading comes first
+}
+
+func newGate(c *ad.Campaign, screen ad.Screen) Gate {
+	return Gate{screen, c.Safety.WaitUntilRead, len(Lists(c)[ByExcludedKeyword]) > 0}
+}
+
+// Refuse returns why an article gets no ad, or "". With ad.UnsafeArticle it also names the category.
+func (g *Gate) Refuse(article *ad.Article) (ad.Reason, ad.Category) {
+	if article == nil {
 		return "", 0
 	}
-	if verdict := p.Screen.Judge(article.Risk); verdict.Blocked {
+	if verdict := g.Screen.Judge(article.Risk); verdict.Blocked {
 		return ad.UnsafeArticle, verdict.Category
 	}
-	if p.Campaign.Safety.WaitUntilRead && article.State != ad.Read {
+	if g.mustBeRead && article.State != ad.Read || g.mustBeSeen && article.State == ad.Unread {
 		return ad.UnreadArticle, 0
 	}
 	return "", 0

@@ -9,18 +9,23 @@ import (
 
 // access is who may call and which hosts are registered. It is immutable.
 type access struct {
-	keys         map[ad.KeyHash]*ad.Key
-	sites        map[string]bool
-	registeredAt int64 // when a site was last added while running, in Unix milliseconds
+	keys             map[ad.KeyHash]*ad.Key
+	sites            map[string]bool
+	pausedPlacements map[string]bool
+	registeredAt     int64 // when a site was last added while running, in Unix milliseconds
 }
 
 func (e *Engine) loadAccess(ctx context.Context) error {
 	keys, keysErr := e.store.Keys(ctx)
 	sites, sitesErr := e.store.Sites(ctx)
-	if err := cmp.Or(keysErr, sitesErr); err != nil {
+	placements, placementsErr := e.store.Placements(ctx)
+	if err := cmp.Or(keysErr, sitesErr, placementsErr); err != nil {
 		return err
 	}
-	a, old := &access{keys: map[ad.KeyHash]*ad.Key{}, sites: map[string]bool{}}, e.access.Load()
+	a, old := &access{keys: map[ad.KeyHash]*ad.Key{}, sites: map[string]bool{}, pausedPlacements: map[string]bool{}}, e.access.Load()
+	for _, p := range placements {
+		a.pausedPlacements[p.ID] = p.Paused
+	}
 	for i := range keys {
 		a.keys[keys[i].Hash] = &keys[i]
 	}

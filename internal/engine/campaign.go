@@ -25,12 +25,12 @@ type campaign struct {
 	id                   string
 	site                 *siteTotals
 	snapshot             atomic.Pointer[decide.Snapshot]
-	served               atomic.Int64
-	editable             atomic.Bool  // whether the writer can make candidates for it
-	unembedded, unjudged atomic.Bool  // whether any of its candidates waits for a language model
-	wantedAt             atomic.Int64 // when an article last could have used some, in Unix seconds
-	challengedAt         atomic.Int64 // in Unix seconds
-	paidChallengeAt      atomic.Int64 // the same for one that a language model was called for, whatever queued it
+	delivered            atomic.Pointer[ad.Delivered] // never more than the store has, which enforces the caps
+	editable             atomic.Bool                  // whether the writer can make candidates for it
+	unembedded, unjudged atomic.Bool                  // whether any of its candidates waits for a language model
+	wantedAt             atomic.Int64                 // when an article last could have used some, in Unix seconds
+	challengedAt         atomic.Int64                 // in Unix seconds
+	paidChallengeAt      atomic.Int64                 // the same for one that a language model was called for, whatever queued it
 	places               places
 	audience             audience
 
@@ -44,7 +44,10 @@ type campaign struct {
 func newCampaign(id string, site *siteTotals) *campaign { return &campaign{id: id, site: site} }
 
 // siteTotals sums the counts of all campaigns.
-type siteTotals struct{ impressions, clicks atomic.Int64 }
+type siteTotals struct {
+	impressions, clicks atomic.Int64
+	generation          atomic.Int64 // grows when a campaign's pool is replaced
+}
 
 // siteRate takes note of the campaign's new counts, and returns the site's click rate with them.
 func (c *campaign) siteRate(counts decide.Counts) float64 {
@@ -68,25 +71,20 @@ func (c *campaign) install(pool *decide.Pool, record ad.CampaignRecord, maxSlate
 	}
 	c.places.reset(counts)
 	c.editable.Store(editable)
-	if served := c.served.Load(); served < record.Served {
-		c.served.Add(record.Served - served)
-	}
+	c.delivered.Store(new(record.Delivered))
 	clicks := counts
 	if pool.Campaign.LearnsFromCredit() { // its rate says nothing of the others'
 		clicks = decide.Counts{}
 	}
 	c.snapshot.Store(decide.NewSnapshot(pool, counts, c.siteRate(clicks), maxSlates))
+	c.site.generation.Add(1)
 }
 
-// takeImpression counts an ad against the cap, and reports whether there was room for it.
-func (c *campaign) takeImpression(limit int64) bool {
+// noteDelivered takes note of counts that the store has had, unless newer ones are known.
+func (c *campaign) noteDelivered(d ad.Delivered) {
 	for {
-		served := c.served.Load()
-		if limit > 0 && served >= limit {
-			return false
-		}
-		if c.served.CompareAndSwap(served, served+1) {
-			return true
+		if old := c.delivered.Load(); d.Total <= old.Total || c.delivered.CompareAndSwap(old, new(d)) {
+			return
 		}
 	}
 }

@@ -8,15 +8,20 @@ import (
 	"github.com/adloop/adloop/internal/decide"
 )
 
-// A Request asks a campaign for an ad.
+// A Request asks for an ad of a campaign or, if it names none, of whichever should fill a placement.
 type Request struct {
-	Campaign string
-	URL      string  // of the article, if any
-	Page     ad.Page // its content, which only a trusted caller may supply
-	User     ad.User
-	Trusted  bool // the caller has a key
-	Bot      bool
-	Explain  bool
+	Campaign   string
+	Placement  string   // as ad.ParsePlacementID spells it
+	Exclude    []string // campaigns that the page shows already, to be chosen only if no other can serve
+	Site       string   // the page's host, for a request without a URL
+	URL        string   // of the article, if any
+	Page       ad.Page  // its content, which only a trusted caller may supply
+	Topic      string   // as the page declares them
+	Keywords   []string
+	User       ad.User
+	Trusted    bool      // the caller has a key
+	NotAReader ad.Reason // ad.Bot or ad.Prefetch, if it is one
+	Explain    bool
 }
 
 // An Answer is a decision, or a reason for none: then Ad is nil.
@@ -27,88 +32,109 @@ type Answer struct {
 	Candidates    []ad.ScoredCandidate
 	Unlogged      bool // the store is down, so this is the default ad and nothing will be learned from it
 
-	snapshot *decide.Snapshot
+	pick  pick
+	known setback
 }
 
 // Decide answers a request, and returns once the answer is in the log.
-func (e *Engine) Decide(ctx context.Context, r *Request) (Answer, error) {
-	var batch ad.Batch
-	answer, err := e.plan(ctx, r, &batch)
-	if err == nil {
-		answer.settle(e.logPlans(&batch))
+func (e *Engine) Decide(ctx context.Context, r *Request) (answer Answer, err error) {
+	for settled := false; !settled; {
+		var batch ad.Batch
+		if err := e.plan(ctx, r, &answer, &batch); err != nil {
+			return Answer{}, err
+		}
+		settled = e.settle(r, &answer, e.logPlans(&batch), &batch, 0)
 	}
-	return answer, err
+	return answer, nil
 }
 
-// DecideAll is Decide for requests that arrive together. After an error, none of them is logged.
-func (e *Engine) DecideAll(ctx context.Context, requests []Request) (answers []Answer, err error) {
-	batch := ad.Batch{Decisions: make([]ad.Decision, 0, len(requests))}
-	answers = make([]Answer, len(requests))
+// DecideAll is Decide for requests that arrive together. If one is invalid, none of them is logged.
+func (e *Engine) DecideAll(ctx context.Context, requests []Request) ([]Answer, error) {
+	batch, answers := ad.Batch{Decisions: make([]ad.Decision, 0, len(requests))}, make([]Answer, len(requests))
 	for i := range requests {
-		if answers[i], err = e.plan(ctx, &requests[i], &batch); err != nil {
+		if err := e.plan(ctx, &requests[i], &answers[i], &batch); err != nil {
 			e.reads.forget(batch.Jobs)
 			return nil, err
 		}
 	}
-	logged := e.logPlans(&batch)
+	logged, decision := e.logPlans(&batch), 0
+	var again []int
 	for i := range answers {
-		answers[i].settle(logged)
+		decided := answers[i].Ad != nil
+		if !e.settle(&requests[i], &answers[i], logged, &batch, decision) {
+			again = append(again, i)
+		}
+		if decided {
+			decision++
+		}
+	}
+	for _, i := range again {
+		var err error
+		if answers[i], err = e.Decide(ctx, &requests[i]); err != nil {
+			return nil, err
+		}
 	}
 	return answers, nil
 }
 
-// plan answers a request from memory, and adds to the batch what must be logged for it.
-func (e *Engine) plan(ctx context.Context, r *Request, batch *ad.Batch) (Answer, error) {
-	c, err := e.campaign(ctx, r.Campaign)
-	if err != nil {
-		return Answer{}, err
+// prepare finds the campaign that a request names, if any, and its article. It gives the user their imported segment.
+func (e *Engine) prepare(ctx context.Context, r *Request, now time.Time, v *visit) (named *campaign, article *ad.Article, err error) {
+	if r.Campaign != "" || r.Placement == "" {
+		if named, err = e.campaign(ctx, r.Campaign); err != nil {
+			return nil, nil, err
+		}
 	}
-	now, snapshot := e.options.Now(), c.snapshot.Load()
+	if r.User.Segment == "" && r.User.ID != "" {
+		r.User.Segment = e.segments.Load().of(r.User.ID)
+	}
+	article, err = e.visit(ctx, r, now, v)
+	return named, article, err
+}
+
+// plan answers a request from memory, and adds to the batch what must be logged for it.
+func (e *Engine) plan(ctx context.Context, asked *Request, answer *Answer, batch *ad.Batch) error {
+	r, now := *asked, e.options.Now()
 	visit, _ := visits.Get().(*visit)
 	defer visits.Put(visit)
-	article, err := e.visit(ctx, r, now, visit)
+	named, article, err := e.prepare(ctx, &r, now, visit)
 	if err != nil {
-		return Answer{}, err
+		return err
 	}
-	request := decide.Request{ID: ad.NewRequestID(now, e.options.Random()), Article: article, User: r.User}
+	id := ad.NewRequestID(now, e.options.Random())
+	p := e.choose(named, &r, visit, article, id, now, &answer.known)
+	*answer = Answer{pick: p, known: answer.known, Category: p.category}
 
-	reason, category := snapshot.Refuse(article, now)
-	if r.Bot {
-		reason = ad.Bot
+	// An article that got no ad for its own sake is read too: its text may clear it, or match a campaign.
+	switch p.reason {
+	case "", ad.UnsafeArticle, ad.UnreadArticle, ad.NotTargeted, ad.NoCampaignFits, ad.Paced, ad.DailyCapped, ad.FrequencyCapped:
+		if article != nil {
+			e.queueJobs(p.campaign, visit, p.reason == "" || p.reason == ad.UnreadArticle, now, batch)
+		}
 	}
-	if reason == "" && !c.takeImpression(snapshot.Campaign.MaxImpressions) {
-		reason = ad.Capped
-	}
-	// An article that looks unsafe is read too: its text may clear it.
-	if article != nil && (reason == "" || reason == ad.UnsafeArticle || reason == ad.UnreadArticle) {
-		e.queueJobs(c, visit, reason != ad.UnsafeArticle, now, batch)
-	}
-	if reason != "" {
-		refusal := ad.Refusal{CampaignID: c.id, Reason: reason}
-		if reason == ad.UnsafeArticle {
-			if refusal.Category = category; visit.stored || visit.supplied != nil {
-				refusal.Article = article.ID
-			}
+	if p.reason != "" {
+		refusal := ad.Refusal{Reason: p.reason, Category: p.category}
+		if p.campaign != nil {
+			refusal.CampaignID = p.campaign.id
+		}
+		if p.reason == ad.UnsafeArticle && (visit.stored || visit.supplied != nil) {
+			refusal.Article = article.ID
 		}
 		batch.Refusals = append(batch.Refusals, refusal)
-		return Answer{Choice: decide.Choice{Decision: ad.Decision{ID: request.ID, CampaignID: c.id, Reason: reason}}, Category: category}, nil
+		answer.Decision = ad.Decision{ID: id, CampaignID: refusal.CampaignID, Reason: p.reason}
+		return nil
 	}
 
-	if request.User.Segment == "" && r.User.ID != "" {
-		request.User.Segment = e.segments.Load().of(r.User.ID)
-	}
-	c.audience.add(article)
-	request.Place = c.places.of(request.User.Segment, article, r.Trusted)
-	answer := Answer{Choice: snapshot.Decide(&request), snapshot: snapshot}
-	answer.PolicyVersion = answer.Decision.PolicyVersion(snapshot.Version())
+	p.campaign.audience.add(article)
+	answer.Choice = p.snapshot.Decide(&decide.Request{ID: id, Article: article, User: r.User, Place: p.campaign.places.of(r.User.Segment, article, r.Trusted)})
+	answer.Placement, answer.PolicyVersion = r.Placement, answer.Decision.PolicyVersion(p.snapshot.Version())
 	if !visit.stored {
 		answer.ArticleURL = visit.address.URL
 	}
 	if r.Explain {
-		answer.Candidates = snapshot.Explain(&answer.Choice)
+		answer.Candidates = p.snapshot.Explain(&answer.Choice)
 	}
 	batch.Decisions = append(batch.Decisions, answer.Decision)
-	return answer, nil
+	return nil
 }
 
 // queueJobs has an article read if it needs that, and candidates written for it if the campaign may need those.
@@ -137,12 +163,33 @@ func (e *Engine) logPlans(batch *ad.Batch) bool {
 	return true
 }
 
-// settle falls back on the default ad if a decision could not be logged.
-func (a *Answer) settle(logged bool) {
-	if a.Unlogged = !logged; logged {
-		a.Logged()
-	} else if a.Ad != nil {
-		a.Ad, a.Reason, a.Propensity, a.Candidates = a.snapshot.DefaultAd(), ad.Default, 1, nil
+// Brand returns the brand of the answer's ad.
+func (a *Answer) Brand() string { return a.pick.snapshot.Campaign.Brand }
+
+// settle takes note of what the log made of an answer, whose decision has a place in the batch.
+// It reports false if the request needs another answer, which will differ.
+func (e *Engine) settle(r *Request, a *Answer, logged bool, batch *ad.Batch, place int) bool {
+	switch a.Unlogged = !logged; {
+	case a.Ad == nil:
+		if r.NotAReader == "" {
+			e.delivery.unserved.add(r, a)
+		}
+		return true
+	case !logged && (a.pick.snapshot.Limits.Counted() || a.pick.snapshot.Limits.PerUser(r.User.ID)):
+		a.known.storeDown = true
+		return false
+	case !logged:
+		a.Ad, a.Reason, a.Propensity, a.Candidates = a.pick.snapshot.DefaultAd(), ad.Default, 1, nil
 		a.PolicyVersion = a.Decision.PolicyVersion("")
+		a.ID = ad.NewRequestID(a.ID.Time(), e.options.Random()) // a commit that failed may yet have logged another ad under the first
+		return true
+	case batch.Admissions != nil:
+		admission := &batch.Admissions[place]
+		if a.pick.campaign.noteDelivered(admission.Delivered); admission.Refused != "" {
+			a.known.refuse(admission.Refused, append(admission.Barred, a.CampaignID)...)
+			return false
+		}
 	}
+	a.Logged()
+	return true
 }

@@ -56,6 +56,7 @@ type Engine struct {
 	topics               *topics
 	reviews              reviewBudget
 	site                 siteTotals
+	delivery             delivery
 	services             *services
 	strategies           sync.Map // of jobs that failed after their first step, by writingKey
 	views                viewCounter

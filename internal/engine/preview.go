@@ -74,7 +74,7 @@ type PreviewedDraft struct {
 }
 
 // Suits reports whether the campaign would write for a stored article.
-func (p *Previewer) Suits(d *ad.Document) bool { return !p.pool.Screen.Judge(d.Risk).Blocked }
+func (p *Previewer) Suits(d *ad.Document) bool { return !p.pool.Gate.Screen.Judge(d.Risk).Blocked }
 
 // Preview writes for a document's page, URL and label. An invalid reply fails only its own draft, unless no draft is left.
 func (p *Previewer) Preview(ctx context.Context, given *ad.Document) (Preview, error) {
@@ -83,7 +83,7 @@ func (p *Previewer) Preview(ctx context.Context, given *ad.Document) (Preview, e
 	article.Label = given.Label
 	reader.screen(article)
 	shown := Preview{URL: article.URL, Title: article.Page.Title, Text: article.Page.Text, Candidates: []PreviewedDraft{}}
-	if verdict := p.pool.Screen.Judge(article.Risk); verdict.Blocked {
+	if verdict := p.pool.Gate.Screen.Judge(article.Risk); verdict.Blocked {
 		shown.Skipped = "the article is unsafe for this campaign (" + verdict.Category.String() + ")"
 		return shown, nil
 	} else if article.State != ad.Read {

@@ -19,6 +19,7 @@ type Report struct {
 	Holdout       HoldoutResult        `json:"holdout"`
 	Campaigns     []CampaignHoldout    `json:"campaigns,omitempty" doc:"In the report on all: each campaign that has had impressions with a holdout."`
 	Candidates    []ad.CandidateResult `json:"candidates"`
+	Placements    []ad.PlacementResult `json:"placements" doc:"The 200 with most impressions."`
 	Programs      []ad.ProgramResult   `json:"programs" doc:"The versions of the prompt program that have written drafts."`
 	Tokens        int64                `json:"tokens" doc:"That language models have used."`
 	Costs         []ad.Cost            `json:"costs"`
@@ -43,7 +44,7 @@ type Blocking struct {
 func NewReport(campaignID string, results ad.Results) Report {
 	r := Report{
 		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
-		Candidates: results.Candidates, Holdout: JudgeHoldout(results.Holdout), Programs: results.Programs, Costs: results.Costs,
+		Placements: results.Placements, Candidates: results.Candidates, Holdout: JudgeHoldout(results.Holdout), Programs: results.Programs, Costs: results.Costs,
 	}
 	for cells, n := results.Holdout, 0; len(cells) > 0 && campaignID == ""; cells, n = cells[n:], 0 {
 		for n < len(cells) && cells[n].CampaignID == cells[0].CampaignID {

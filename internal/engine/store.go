@@ -23,6 +23,9 @@ type Store interface {
 type Log interface {
 	Commit(*ad.Batch) ([]ad.Receipt, error)
 	Probe(context.Context) error
+	Delivered(context.Context) (map[string]ad.Delivered, error)
+	Barred(ctx context.Context, userID string, now time.Time) ([]string, error)
+	ForgetFrequencies(ctx context.Context, now time.Time) error
 	FoldArticles(ctx context.Context, campaignID string, idleSince time.Time) error
 }
 
@@ -31,6 +34,7 @@ type Settings interface {
 	Changes(ctx context.Context, after int64) ([]ad.Change, error)
 	Keys(context.Context) ([]ad.Key, error)
 	Sites(context.Context) ([]string, error)
+	Placements(context.Context) ([]ad.Placement, error)
 	UserSegments(ctx context.Context, visit func(user, segment string)) error
 	CampaignRecord(ctx context.Context, id string) (ad.CampaignRecord, error)
 }

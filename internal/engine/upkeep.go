@@ -73,7 +73,8 @@ func (e *Engine) learn(ctx context.Context, loops ...ad.Loop) error {
 }
 
 func (e *Engine) tidy(ctx context.Context, now time.Time) error {
-	errs := []error{e.store.ForgetUnreadable(ctx, now.Add(-unreadableKept).UnixMilli()), e.store.ForgetAnswers(ctx, now.Add(-answersKept))}
+	errs := []error{e.store.ForgetUnreadable(ctx, now.Add(-unreadableKept).UnixMilli()), e.store.ForgetAnswers(ctx, now.Add(-answersKept)),
+		e.store.ForgetFrequencies(ctx, now)}
 	e.strategies.Clear()
 	for id, c := range *e.campaigns.Load() {
 		c.audience.age()

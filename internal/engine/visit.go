@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
 )
 
 const (
@@ -22,13 +23,16 @@ type visit struct {
 	needsReading bool
 	anonymous    bool
 	supplied     *ad.Page // text that is to be read
+
+	target            decide.Slot
+	matched, eligible decide.Set // keep their room from one request to the next
 }
 
 var visits = sync.Pool{New: func() any { return new(visit) }}
 
 // visit fills in v, and returns its article, or nil if the request names none.
 func (e *Engine) visit(ctx context.Context, r *Request, now time.Time, v *visit) (article *ad.Article, err error) {
-	*v = visit{}
+	*v = visit{matched: v.matched, eligible: v.eligible}
 	var page ad.Page
 	if r.Page != page {
 		page = r.Page.Clip()

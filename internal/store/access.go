@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -11,6 +12,7 @@ import (
 func (s *Store) AddKey(ctx context.Context, k ad.Key) error {
 	return s.write(ctx, func(q *session) {
 		q.exec(`INSERT INTO keys VALUES ($1, $2, $3, $4, $5, FALSE)`, k.ID, k.Hash[:], string(k.Role), k.Name, k.CreatedAt.UnixMilli())
+		q.audit("added key", k.ID, strings.TrimSpace(string(k.Role)+" "+k.Name))
 		q.changed(ad.AccessChanged, "")
 	})
 }
@@ -21,6 +23,7 @@ func (s *Store) RevokeKey(ctx context.Context, id string) error {
 		if !q.exec(`UPDATE keys SET revoked = TRUE WHERE id = $1`, id) {
 			q.fail(ad.Errorf(ad.NotFound, "there is no such key; adloop keys list shows the ids"))
 		}
+		q.audit("revoked key", id, "")
 		q.changed(ad.AccessChanged, "")
 	})
 }
@@ -44,7 +47,9 @@ func (s *Store) Keys(ctx context.Context) ([]ad.Key, error) {
 // PutSite registers a host.
 func (s *Store) PutSite(ctx context.Context, host string) error {
 	return s.write(ctx, func(q *session) {
-		q.exec(`INSERT INTO sites VALUES ($1) ON CONFLICT DO NOTHING`, host)
+		if q.exec(`INSERT INTO sites VALUES ($1) ON CONFLICT DO NOTHING`, host) {
+			q.audit("added site", host, "")
+		}
 		q.changed(ad.AccessChanged, "")
 	})
 }
@@ -55,6 +60,7 @@ func (s *Store) DeleteSite(ctx context.Context, host string) error {
 		if !q.exec(`DELETE FROM sites WHERE host = $1`, host) {
 			q.fail(ad.Errorf(ad.NotFound, "%s is not a registered site", host))
 		}
+		q.audit("removed site", host, "")
 		q.changed(ad.AccessChanged, "")
 	})
 }

@@ -11,6 +11,9 @@ import (
 
 // PutCampaign stores a checked campaign, and makes its anchors candidates.
 func (s *Store) PutCampaign(ctx context.Context, c *ad.Campaign, now time.Time) error {
+	if err := s.prepareCaps(ctx, c, now); err != nil {
+		return err
+	}
 	return s.write(ctx, func(q *session) { q.putCampaign(c, now) })
 }
 
@@ -21,9 +24,17 @@ const anchorGone = "its anchor was changed or removed"
 func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 	settings, err := json.Marshal(c)
 	q.fail(err)
+	before := q.campaigns(`id = $1`, c.ID)
 	if !q.exec(`INSERT INTO campaigns VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET brand = excluded.brand, settings = excluded.settings
 		WHERE coalesce(campaigns.settings, '') <> excluded.settings`, c.ID, c.Brand, string(settings)) {
 		return false
+	}
+	if len(before) == 0 {
+		q.putCaps(nil, c, now)
+		q.audit("added campaign", c.ID, "")
+	} else {
+		q.putCaps(before[0], c, now)
+		q.audit("changed campaign", c.ID, differences(before[0], c))
 	}
 	stored := q.candidates(`campaign_id = $1 AND (parent = 0 OR status IN ('pending', 'approved'))`, c.ID)
 	kept := map[int32]bool{}
@@ -107,13 +118,7 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 				return !inService
 			})
 		}
-		if q.err == nil && r.Campaign.MaxImpressions > 0 {
-			for _, t := range q.totals(id) {
-				if t.Reason.IsDecision() && t.Reason != ad.Imported {
-					r.Served += t.Requests
-				}
-			}
-		}
+		q.query(`SELECT total, day, today FROM caps WHERE campaign_id = $1`, id).first(&r.Delivered.Total, &r.Delivered.Day, &r.Delivered.Today)
 	})
 	return r, err
 }

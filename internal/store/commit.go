@@ -94,12 +94,11 @@ func (c *commitQueue) seal(g *commitGroup) {
 // log writes batches. Decisions go first, since an event may be about one of them.
 func (q *session) log(batches []*ad.Batch) [][]ad.Receipt {
 	sums := newSums()
-	var decisions []*ad.Decision
+	decisions := q.admit(batches)
+	for _, d := range decisions {
+		sums.total(d.CampaignID, d.Reason).Requests++
+	}
 	for _, b := range batches {
-		for i := range b.Decisions {
-			decisions = append(decisions, &b.Decisions[i])
-			sums.total(b.Decisions[i].CampaignID, b.Decisions[i].Reason).Requests++
-		}
 		for _, r := range b.Refusals {
 			sums.refuse(r)
 		}

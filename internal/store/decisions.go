@@ -35,12 +35,12 @@ func unpackPlace(packed int64, d *ad.Decision) ad.Place {
 	return p
 }
 
-var insertDecisions = newBulk("decisions", 15, "DO NOTHING")
+var insertDecisions = newBulk("decisions", 16, "DO NOTHING")
 
 func appendDecision(args []any, d *ad.Decision) []any {
 	return append(args, d.ID[:], d.CampaignID, int64(d.Candidate), string(d.Reason), d.Propensity, d.SlateID,
 		orNull(d.User.ID), orNull(d.User.Segment), orNull(strings.Join(d.User.Features, "\n")), packPlace(d.Place),
-		int64(d.Article), orNull(d.ArticleURL), d.HoldoutShare, orNull(d.HoldoutOdds), orNull(d.ForeignID))
+		int64(d.Article), orNull(d.ArticleURL), d.HoldoutShare, orNull(d.HoldoutOdds), orNull(d.ForeignID), orNull(d.Placement))
 }
 
 // addDecisions reports whether any of them is new.
@@ -67,9 +67,9 @@ func (q *session) addSlates(decisions []*ad.Decision) {
 // countedDecision reads what counting a decision's events needs, and reports whether the decision exists.
 func (q *session) countedDecision(id ad.RequestID) (d ad.Decision, found bool) {
 	var place int64
-	found = q.query(`SELECT campaign_id, candidate, reason, coalesce(user_id, ''), coalesce(segment, ''), place, article_id, holdout_share
+	found = q.query(`SELECT campaign_id, candidate, reason, coalesce(user_id, ''), coalesce(segment, ''), place, article_id, holdout_share, coalesce(placement, '')
 		FROM decisions WHERE id = $1`, id[:]).
-		first(&d.CampaignID, &d.Candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare)
+		first(&d.CampaignID, &d.Candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare, &d.Placement)
 	d.ID, d.Place = id, unpackPlace(place, &d)
 	return d, found
 }

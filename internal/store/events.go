@@ -63,6 +63,7 @@ func (q *session) addEvent(d *ad.Decision, e *ad.Event, sums *sums) bool {
 	}
 	sums.total(d.CampaignID, d.Reason).Count(e.Type, e.Value)
 	sums.holdout.count(d, e.Type)
+	sums.breakdowns.count(d, e)
 	cell := sums.cell(d)
 	cell.Count(e.Type, e.Value)
 	cell.shownAt = max(cell.shownAt, e.At.Unix())

@@ -109,8 +109,8 @@ func (x *logScan) readDecisions(q *session, rows []ad.LogRow) []ad.LogRow {
 	columns := `id, campaign_id, candidate, reason, propensity, slate_id, coalesce(segment, ''), coalesce(features, ''), place, article_id`
 	dest := []any{&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, &d.SlateID, &d.User.Segment, &features, &place, (*int64)(&d.Article)}
 	if !x.Bare {
-		columns += `, coalesce(user_id, ''), coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, '')`
-		dest = append(dest, &d.User.ID, &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID)
+		columns += `, coalesce(user_id, ''), coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, ''), coalesce(placement, '')`
+		dest = append(dest, &d.User.ID, &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID, &d.Placement)
 	}
 	from, key := `decisions WHERE`, `id`
 	if x.Clicked {

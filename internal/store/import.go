@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -54,6 +55,9 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 			inTurn, more = im.takeTurn(ctx, q, length, next)
 			if !more || turn%announceEvery == 0 {
 				im.announce(q)
+			}
+			if !more && changed+inTurn > 0 {
+				q.audit("imported a file", "", fmt.Sprint("rows that changed anything: ", changed+inTurn))
 			}
 			if dryRun {
 				q.fail(errDryRun)

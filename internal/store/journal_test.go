@@ -36,8 +36,8 @@ func TestTotalsAreExactBeforeAndAfterTheJournalIsFolded(t *testing.T) {
 		}
 		results, resultsErr := s.Results(t.Context(), "")
 		record, recordErr := s.CampaignRecord(t.Context(), "c0")
-		if resultsErr != nil || recordErr != nil || len(results.Totals) != len(want) || record.Served != want["c0"] {
-			t.Fatalf("%d totals and %d served, want %d and %d; %v, %v", len(results.Totals), record.Served, len(want), want["c0"], resultsErr, recordErr)
+		if resultsErr != nil || recordErr != nil || len(results.Totals) != len(want) || record.Delivered.Total != want["c0"] {
+			t.Fatalf("%d totals and %d served, want %d and %d; %v, %v", len(results.Totals), record.Delivered.Total, len(want), want["c0"], resultsErr, recordErr)
 		}
 		for _, total := range results.Totals {
 			if total.Requests != want[total.CampaignID] {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -98,6 +99,7 @@ func (q *session) setChallenger(loop ad.Loop, version int) {
 func (q *session) goLive(loop ad.Loop, version int, pinned bool) {
 	q.exec(`UPDATE models SET live = FALSE, pinned = FALSE, challenger = FALSE WHERE loop = $1 AND (live OR challenger)`, string(loop))
 	q.exec(`UPDATE models SET live = TRUE, served = TRUE, pinned = $3 WHERE loop = $1 AND version = $2`, string(loop), version, pinned)
+	q.audit(map[bool]string{false: "put model live", true: "pinned model"}[pinned], string(loop), fmt.Sprint("version ", version))
 	q.changed(ad.ModelsChanged, "")
 }
 

@@ -19,7 +19,7 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 		}
 		r.Totals, r.Programs, r.Costs = q.totals(campaignID), q.programResults(campaignID), q.costs(where, campaignID)
 
-		r.Holdout = q.holdoutCells(campaignID)
+		r.Holdout, r.Placements = q.holdoutCells(campaignID), q.placementResults(campaignID)
 
 		var c ad.CandidateResult
 		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),

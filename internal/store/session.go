@@ -17,7 +17,8 @@ type session struct {
 		ExecContext(context.Context, string, ...any) (sql.Result, error)
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 	}
-	err error
+	err  error
+	caps *capBook // of a write
 }
 
 // read runs body on one consistent view of the database.
@@ -58,7 +59,7 @@ func (s *Store) transact(ctx context.Context, body func(*session)) error {
 		return err
 	}
 	// The driver starts a goroutine for each statement that can be cancelled.
-	q := &session{ctx: context.WithoutCancel(ctx), db: s.writer}
+	q := &session{ctx: context.WithoutCancel(ctx), db: s.writer, caps: &s.caps}
 	if q.exec(beginWrite); q.err != nil {
 		return s.outage(q.err)
 	}

@@ -42,9 +42,6 @@ func (s *Store) StartServing(ctx context.Context, rewardWindow time.Duration) (s
 		signingKey = []byte(q.setting("signing_key"))
 		q.set("reward_window", rewardWindow.String())
 		q.set("serving", "yes")
-		left := newSums() // loading each capped campaign would read it
-		left.takeJournal(q)
-		left.save(q)
 	})
 	return signingKey, err
 }

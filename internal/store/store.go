@@ -40,6 +40,7 @@ type Store struct {
 	writer   *writer
 	lockouts atomic.Int64 // writes that gave up waiting for another process
 	queue    commitQueue
+	caps     capBook
 }
 
 // Options say how to open a store.

@@ -9,10 +9,11 @@ import (
 
 // sums gathers what one transaction adds to the totals, counts and blocks, so that each row is written once.
 type sums struct {
-	totals  map[totalKey]*ad.Total
-	cells   map[cellKey]*cellSum
-	blocks  map[ad.Refusal]int64
-	holdout holdoutSums
+	totals     map[totalKey]*ad.Total
+	cells      map[cellKey]*cellSum
+	blocks     map[ad.Refusal]int64
+	holdout    holdoutSums
+	breakdowns breakdowns
 }
 
 type totalKey struct {
@@ -33,7 +34,7 @@ type cellSum struct {
 }
 
 func newSums() *sums {
-	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}, holdoutSums{}}
+	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}, holdoutSums{}, newBreakdowns()}
 }
 
 func entry[K comparable, V any](m map[K]*V, key K) *V {
@@ -92,6 +93,7 @@ func (s *sums) save(q *session) {
 			SET requests = blocks.requests + excluded.requests`, r.CampaignID, int64(r.Article), int64(r.Category), requests)
 	}
 	s.holdout.save(q)
+	s.breakdowns.save(q)
 	clear(s.totals)
 	clear(s.cells)
 	clear(s.blocks)

@@ -40,3 +40,21 @@ var subjectOf = sync.OnceValue(func() map[uint32]uint8 {
 	}
 	return positions
 })
+
+// AppendSubjects appends the name of each subject that at least two of the distinct terms point to, and at least half as many as to any other.
+func AppendSubjects(names []string, terms []uint32) []string {
+	var votes [maxSubjects]int
+	positions, most := subjectOf(), 0
+	for _, term := range terms {
+		if i, listed := positions[term]; listed {
+			votes[i]++
+			most = max(most, votes[i])
+		}
+	}
+	for i, s := range Subjects() {
+		if votes[i] >= 2 && 2*votes[i] >= most {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}

@@ -36,7 +36,7 @@ func (s *Server) requireRole(ctx huma.Context, next func(huma.Context)) {
 		s.writeError(w, err)
 		return
 	}
-	next(huma.WithValue(ctx, callerKey{}, key))
+	next(huma.WithContext(ctx, ad.WithActor(context.WithValue(ctx.Context(), callerKey{}, key), key.Actor())))
 }
 
 func caller(ctx context.Context) *ad.Key {

@@ -31,6 +31,11 @@ var keyedRoutes = []struct {
 	{"GET /v1/campaigns/shoes/report", "", ad.Viewer},
 	{"GET /v1/articles?url=https://news.example/run", "", ad.Viewer},
 	{"GET /metrics", "", ad.Viewer},
+	{"PUT /v1/placements/sidebar", "{}", ad.Admin},
+	{"DELETE /v1/placements/sidebar", "", ad.Admin},
+	{"GET /v1/placements", "", ad.Viewer},
+	{"POST /v1/why", decisionBody("shoes"), ad.Viewer},
+	{"GET /v1/changes", "", ad.Admin},
 }
 
 func TestEveryRouteWithEveryRole(t *testing.T) {
@@ -121,11 +126,11 @@ func TestBotsGetNoAd(t *testing.T) {
 	a.putCampaign("shoes")
 	a.ok("PUT /v1/sites/news.example", "{}")
 	a.fromPage(decisionBody("shoes"), "User-Agent", crawler).want("reason", "bot", "ad", nil)
-	a.fromPage(decisionBody("shoes"), "Sec-Purpose", "prefetch;prerender").want("reason", "bot")
+	a.fromPage(decisionBody("shoes"), "Sec-Purpose", "prefetch;prerender").want("reason", "prefetch")
 	a.decide("shoes", `"user":{"agent":"`+crawler+`"}`).want("reason", "bot")
 	a.fromPage(decisionBody("shoes"), "User-Agent", "Mozilla/5.0 (Linux; Android 13; CUBOT P80) Chrome/120.0 Mobile").want("reason", "ranked")
 	a.send(ad.Server, "POST /v1/decisions", decisionBody("shoes"), "User-Agent", crawler).want("reason", "ranked")
-	a.report("shoes").want("decisions", 2, "no_ad.bot", 3)
+	a.report("shoes").want("decisions", 2, "no_ad.bot", 2, "no_ad.prefetch", 1)
 }
 
 // limitedAPI lets each client have one decision, and the next in an hour.

@@ -33,3 +33,15 @@ func isPrefetch(h http.Header) bool {
 	}
 	return false
 }
+
+// deviceOf tells the kind of device from a User-Agent. An iPad that asks for desktop sites passes for a desktop.
+func deviceOf(agent string) string {
+	has := func(mark string) bool { return strings.Contains(agent, mark) }
+	switch {
+	case has("iPad") || has("Tablet;") || has("Android") && !has("Mobi"):
+		return "tablet"
+	case has("Mobi") || has("iPhone"):
+		return "mobile"
+	}
+	return "desktop"
+}

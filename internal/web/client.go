@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-func (s *Server) trusts(address netip.Addr) bool {
+func (s *Config) trusts(address netip.Addr) bool {
 	return slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
@@ -20,8 +20,8 @@ func peerAddress(r *http.Request) netip.Addr {
 	return peer.Addr().Unmap()
 }
 
-// clientAddress walks back through trusted proxies. What lies before the first other hop is the client's own claim.
-func (s *Server) clientAddress(r *http.Request) netip.Addr {
+// ClientAddress walks back through trusted proxies. What lies before the first other hop is the client's own claim.
+func (s *Config) ClientAddress(r *http.Request) netip.Addr {
 	address := peerAddress(r)
 	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
 		hop = strings.TrimSpace(hop)
@@ -37,8 +37,10 @@ func (s *Server) clientAddress(r *http.Request) netip.Addr {
 	return address
 }
 
-// appendBaseURL appends what event URLs start with.
-func (s *Server) appendBaseURL(dst []byte, r *http.Request) []byte {
+// BaseURL returns the address at which readers reach the server, without a final slash.
+func (s *Config) BaseURL(r *http.Request) string { return string(s.appendBaseURL(nil, r)) }
+
+func (s *Config) appendBaseURL(dst []byte, r *http.Request) []byte {
 	if s.PublicURL != "" {
 		return append(dst, s.PublicURL...)
 	}

@@ -47,7 +47,13 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, err)
 		return
 	}
-	writeJSON(w, s.replyTo(r, &answer))
+	reply := s.replyTo(r, &answer)
+	if request.Explain && answer.Ad == nil {
+		if why, err := s.Engine.Why(r.Context(), &request); err == nil { // the answer stands without it
+			reply.Why = &why
+		}
+	}
+	writeJSON(w, reply)
 	s.metrics.decided(&answer, time.Since(started))
 }
 
@@ -55,8 +61,11 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 	limit := int64(maxDecisionBytes)
 	if request.Trusted = r.Header["Authorization"] != nil; request.Trusted || r.Header["Origin"] == nil {
 		_, err = s.authorize(r, ad.Server)
-	} else if limit, err = maxAnonymousBytes, s.allowOrigin(w, r); err == nil && !s.limiter.allow(s.clientAddress(r), now) {
+	} else if request.Site, err = s.allowOrigin(w, r); err == nil && !s.limiter.allow(s.ClientAddress(r), now) {
 		err = ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
+	}
+	if !request.Trusted {
+		limit = maxAnonymousBytes
 	}
 	if err != nil {
 		return request, err
@@ -65,16 +74,23 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 	if err := decodeBody(http.MaxBytesReader(w, r.Body, limit), &body); err != nil {
 		return request, err
 	}
-	if body.Campaign == "" {
-		return request, ad.Errorf(ad.Invalid, "campaign is missing")
+	if request.Trusted {
+		return request, body.fillIn(&request)
 	}
-	request.Campaign, request.URL, request.Page = body.Campaign, body.Article.URL, ad.Page{Title: body.Article.Title, Text: body.Article.Text}
-	request.Explain = body.Explain && request.Trusted
-	request.Bot = isBot(body.User.Agent) || !request.Trusted && (isBot(r.UserAgent()) || isPrefetch(r.Header))
-	request.User, err = ad.NewUser(body.User.ID, body.User.Segment, body.User.Features)
-	if !request.Trusted {
-		s.chargeForSize(r, &request)
+	if body.User.Agent == "" {
+		body.User.Agent = r.UserAgent()
+	} else if isBot(r.UserAgent()) {
+		request.NotAReader = ad.Bot
 	}
+	if isPrefetch(r.Header) {
+		request.NotAReader = ad.Prefetch
+	}
+	if r.Header.Get("Sec-Gpc") == "1" { // Global Privacy Control
+		body.User.ID, body.User.Segment = "", ""
+	}
+	body.Article.dropUnfit()
+	err = body.fillIn(&request)
+	s.chargeForSize(r, &request)
 	return request, err
 }
 
@@ -85,23 +101,24 @@ func (s *Server) chargeForSize(r *http.Request, request *engine.Request) {
 		size += len(feature)
 	}
 	if size >= 1<<10 {
-		s.limiter.charge(s.clientAddress(r), size>>10)
+		s.limiter.charge(s.ClientAddress(r), size>>10)
 	}
 }
 
-// allowOrigin lets a page of a registered site read the reply.
-func (s *Server) allowOrigin(w http.ResponseWriter, r *http.Request) error {
+// allowOrigin lets a page of a registered site read the reply, and returns that site.
+func (s *Server) allowOrigin(w http.ResponseWriter, r *http.Request) (string, error) {
 	origin := r.Header.Get("Origin")
-	if address, err := ad.ParseAddress(origin); err != nil || !s.Engine.IsSite(address.Host) {
-		return ad.Errorf(ad.Forbidden, "the origin %.80q is not a registered site", origin)
+	address, err := ad.ParseAddress(origin)
+	if err != nil || !s.Engine.IsSite(address.Host) {
+		return "", ad.Errorf(ad.Forbidden, "the origin %.80q is not a registered site", origin)
 	}
 	w.Header().Set("Access-Control-Allow-Origin", origin)
 	w.Header().Set("Vary", "Origin")
-	return nil
+	return address.Host, nil
 }
 
 func (s *Server) preflight(w http.ResponseWriter, r *http.Request) {
-	if err := s.allowOrigin(w, r); err != nil {
+	if _, err := s.allowOrigin(w, r); err != nil {
 		s.writeError(w, err)
 		return
 	}
@@ -120,7 +137,7 @@ func (s *Server) replyTo(r *http.Request, a *engine.Answer) *decisionReply {
 		return reply
 	}
 	reply.Propensity, reply.PolicyVersion, reply.Candidates = a.Propensity, a.PolicyVersion, a.Candidates
-	reply.Ad = &servedAd{a.CampaignID, a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
+	reply.Ad = &servedAd{a.CampaignID, a.Brand(), a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
 	var scratch [256]byte
 	base := s.appendBaseURL(scratch[:0], r)
 	for event, url := range [...]*string{ad.Impression: &reply.ImpressionURL, ad.Viewable: &reply.ViewableURL, ad.Click: &reply.ClickURL} {

@@ -3,14 +3,10 @@ package web
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -30,6 +26,7 @@ type Config struct {
 	RateLimit      float64        // decisions a second for each client without a key; 0 is no limit
 	Slack          http.Handler   // takes Slack's signed requests; nil if there are none
 	SlackProblem   func() string  // why reviews do not reach Slack, or ""; nil if they are not sent
+	Console        http.Handler   // takes /, /console/ and /images/; nil if there is none
 	Version        string
 	Log            *slog.Logger
 }
@@ -42,12 +39,13 @@ type Server struct {
 	signer  *signer
 	limiter *limiter
 	metrics *metrics
+	load    shedder
 }
 
 // New returns a server with all its routes.
 func New(c Config) *Server {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(c.SigningKey), limiter: newLimiter(c.RateLimit)}
+	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(&c), limiter: newLimiter(c.RateLimit)}
 	config := huma.DefaultConfig("adloop", c.Version)
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema in replies, and no page that loads outside scripts
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {Type: "http", Scheme: "bearer"}}
@@ -65,6 +63,10 @@ func New(c Config) *Server {
 	s.routeCandidates()
 	s.routeReports()
 	s.routeHealth()
+	s.routePlacements()
+	s.routeWhy()
+	s.routeTag()
+	s.routeKeeping()
 	if c.Slack != nil {
 		s.mux.Handle("POST /slack/interactions", c.Slack)
 	}
@@ -77,8 +79,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.decide(w, r)
 		return
 	}
-	r.Header.Set("Content-Type", "application/json") // every body is JSON, whatever curl calls it
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if path := r.URL.Path; s.Console != nil && (path == "/" || path == "/console" || strings.HasPrefix(path, "/console/") || strings.HasPrefix(path, "/images/")) {
+		s.Console.ServeHTTP(w, r)
+		return
+	}
+	r.Header.Set("Content-Type", "application/json") // every body is JSON, whatever curl calls it
 	s.mux.ServeHTTP(w, r)
 }
 
@@ -95,27 +101,4 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	s.writeError(w, newProblem(http.StatusMethodNotAllowed, "this route takes "+strings.Join(allowed, " or ")))
-}
-
-const shutdownGrace = 10 * time.Second
-
-// Serve answers requests until the context ends, and then lets those in progress finish.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler: s, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -28,7 +29,10 @@ type mac struct {
 	scratch []byte
 }
 
-func newSigner(key []byte) *signer {
+func (*signer) follow(context.Context) {}
+
+func newSigner(c *Config) *signer {
+	key := c.SigningKey
 	return &signer{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, key)} }}}
 }
 
