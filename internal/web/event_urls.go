@@ -7,6 +7,7 @@ import (
 	"image/gif"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -23,9 +24,10 @@ var clearPixel = func() []byte {
 }()
 
 func (s *Server) routeEventURLs() {
+	robots := newLimiter(s.RateLimit)
 	for i, path := range eventPaths {
 		event := ad.EventType(i)
-		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event) }
+		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event, robots) }
 		for _, method := range []string{http.MethodGet, http.MethodPost} { // navigator.sendBeacon posts
 			s.mux.HandleFunc(method+" "+path+"{token}", handler)
 			op := huma.Operation{
@@ -42,26 +44,31 @@ func (s *Server) routeEventURLs() {
 	}
 }
 
-func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.EventType) {
+// eventURL needs no limit on readers, whose repeats write nothing. Each call of a robot adds to a count, so those have one.
+func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.EventType, robots *limiter) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("X-Robots-Tag", "noindex, nofollow")
-	id, campaignID, signed := s.signer.verify(event, r.PathValue("token"))
-	if !signed {
-		s.metrics.events.WithLabelValues(event.String(), "forged").Inc()
-		s.writeError(w, ad.Errorf(ad.Forbidden, "this server did not make that URL"))
+	id, campaignID, err := s.verifyToken(event, r.PathValue("token"), "URL")
+	if err != nil {
+		s.writeError(w, err)
 		return
 	}
-	var err error
-	if reason := s.notAReader(r); reason != "" {
+	reason := s.notAReader(r)
+	if reason != "" {
 		s.metrics.events.WithLabelValues(event.String(), "ignored").Inc()
-		err = s.Engine.Ignore(campaignID, reason)
+		if robots.allow(s.ClientAddress(r), time.Now()) {
+			err = s.Engine.Ignore(campaignID, reason)
+		}
 	} else {
 		_, err = s.record([]ad.Event{{RequestID: id, Type: event}})
 	}
 	if event == ad.Click { // the reader gets there even if the click is lost
 		var destination string
 		if destination, err = s.Engine.Destination(r.Context(), campaignID); err == nil {
+			if reason == "" && r.Header.Get("Sec-Gpc") != "1" {
+				destination = withClick(destination, string(s.signer.appendToken(nil, ad.Conversion, id, campaignID)))
+			}
 			http.Redirect(w, r, destination, http.StatusFound)
 			return
 		}
@@ -72,6 +79,16 @@ func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.Event
 	}
 	w.Header().Set("Content-Type", "image/gif")
 	_, _ = w.Write(clearPixel) // the client has gone
+}
+
+// verifyToken returns what a token says, or an error that names the thing it came in.
+func (s *Server) verifyToken(event ad.EventType, token, thing string) (id ad.RequestID, campaignID string, err error) {
+	id, campaignID, signed := s.signer.verify(event, token)
+	if !signed {
+		s.metrics.events.WithLabelValues(event.String(), "forged").Inc()
+		err = ad.Errorf(ad.Forbidden, "this server did not make that %s", thing)
+	}
+	return id, campaignID, err
 }
 
 // notAReader returns why a call to an event URL must not count, or "".

@@ -121,7 +121,7 @@ func TestEventURLsOutliveARestart(t *testing.T) {
 	a.restart()
 	a.send("", "GET "+d.text("impression_url")+"?cachebuster=1", "").wantStatus(http.StatusOK).wantHeader("Content-Type", "image/gif").wantHeader("Cache-Control", "no-store")
 	a.send("", "POST "+d.text("viewable_url"), "").wantStatus(http.StatusOK)
-	a.send("", "GET "+d.text("click_url"), "").wantStatus(http.StatusFound).wantHeader("Location", destination).wantHeader("Cache-Control", "no-store")
+	a.send("", "GET "+d.text("click_url"), "").wantStatus(http.StatusFound).wantLanding(destination).wantHeader("Cache-Control", "no-store")
 	a.report("schuhe-für-alle").want("impressions", 1, "viewable", 1, "clicks", 1)
 }
 
@@ -130,9 +130,9 @@ func TestAClickLeadsOnlyToTheStoredDestination(t *testing.T) {
 	a.putCampaign("shoes")
 	click := "GET " + a.decide("shoes").text("click_url")
 	a.send("", click+"?url=https://other.example/&destination=//other.example", "", "X-Forwarded-Host", "other.example", "Referer", "https://other.example/").
-		wantHeader("Location", destination)
+		wantLanding(destination)
 	a.putCampaign("shoes", `"destination":"https://shop.example/sale","paused":true`)
-	a.send("", click, "").wantHeader("Location", "https://shop.example/sale")
+	a.send("", click, "").wantLanding("https://shop.example/sale")
 }
 
 func TestOnlyReadersCount(t *testing.T) {

@@ -86,7 +86,7 @@ func conforms(request *http.Request, body string, r *response) error {
 			return fmt.Errorf("status %d is not described", r.status)
 		}
 	}
-	if r.status == http.StatusFound {
+	if r.status == http.StatusFound || r.status == http.StatusNotModified {
 		return nil
 	}
 	mediaType, _, _ := mime.ParseMediaType(r.header.Get("Content-Type"))
@@ -133,6 +133,8 @@ func TestOpenAPIDescribesEachRouteWithItsRole(t *testing.T) {
 		}
 		delete(left, pattern)
 	}
+	delete(left, "GET /tag.js")
+	delete(left, "POST /v1/conversions") // its key is optional, and convert_test.go tries it
 	for route, operation := range s.operations {
 		if _, unlisted := left[route]; unlisted && (operation.Security != nil || route != "GET /healthz" && !strings.HasSuffix(route, "{token}")) {
 			t.Errorf("%s is missing from keyedRoutes", route)

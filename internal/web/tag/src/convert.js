@@ -1,0 +1,31 @@
+import { quietly } from "./quietly.js";
+import { post } from "./server.js";
+
+const parameter = "adloop_click";
+const remembered = 30 * 24 * 3600 * 1000;
+
+/** @type {string | null | undefined} */
+let click;
+
+/** Keeps the click that led to this page for the site's later pages, or recalls an earlier page's. */
+export const findClick = quietly(() => {
+  if (navigator.globalPrivacyControl) return;
+  const arrived = new URLSearchParams(location.search).get(parameter);
+  click = arrived || click; // first, since storage may be forbidden
+  const [stored, until] = localStorage.getItem(parameter)?.split(" ") ?? [];
+  if (arrived && arrived !== stored) localStorage.setItem(parameter, `${arrived} ${Date.now() + remembered}`);
+  else if (Date.now() < +until) click = stored;
+  else if (stored) localStorage.removeItem(parameter);
+});
+
+/** @param {AdloopOrder} [order] */
+export async function convert({ order_id, value, adloop_click } = {}) {
+  findClick();
+  adloop_click ||= click ?? "";
+  if (!adloop_click || navigator.globalPrivacyControl) return false;
+  // A value that is no number goes as it is, for the server to refuse and explain.
+  const amount = Number(value ?? 0);
+  const reply = await post("v1/conversions", { adloop_click, order_id: `${order_id ?? ""}`, value: isFinite(amount) ? amount : `${value}` });
+  if (!reply.ok) console.warn("adloop:", (await reply.json()).detail);
+  return reply.ok;
+}

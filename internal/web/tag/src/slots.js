@@ -1,0 +1,161 @@
+import { navigated, requestFor } from "./page.js";
+import { quietly } from "./quietly.js";
+import { draw, erase, loadPicture } from "./render.js";
+import { post } from "./server.js";
+import { reserve } from "./space.js";
+import { whenViewable } from "./viewable.js";
+
+/**
+ * @typedef {object} Reply
+ * @property {AdloopCreative & {campaign_id: string}} [ad]
+ * @property {string} reason
+ * @property {string} [detail]
+ * @property {string} [request_id]
+ * @property {string} [impression_url]
+ * @property {string} [viewable_url]
+ * @property {string} [click_url]
+ */
+
+/** @typedef {{key: string, outcome: Omit<AdloopOutcome, "placement">}} Slot */
+
+const timeout = 3000;
+
+/** How long a single-page app gets to write the new page's meta tags. */
+const settling = 200;
+
+/** A change to one of these asks for a new ad. */
+const attributes = ["placement", "campaign", "user", "segment", "topic", "keywords", "layout"].map((name) => `data-adloop-${name}`);
+
+/** @type {WeakMap<HTMLElement, Slot>} */
+const slots = new WeakMap();
+
+/** Slots ask in turn, so that each knows the campaigns of those before it. @type {Promise<unknown>} */
+let turn = Promise.resolve();
+let pageViews = 0;
+let scheduled = false;
+let scanned = false;
+
+const hosts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-adloop-placement],[data-adloop-campaign]")]);
+const report = quietly(post);
+
+/** @returns {AdloopOutcome[]} */
+export const why = () => hosts().map(outcomeOf);
+
+/**
+ * @param {HTMLElement} host
+ * @returns {AdloopOutcome}
+ */
+const outcomeOf = (host) => ({ placement: host.dataset.adloopPlacement ?? "", ...(slots.get(host)?.outcome ?? { state: "waiting" }) });
+
+/**
+ * @param {HTMLElement} host
+ * @returns {Promise<Reply>}
+ */
+async function ask(host) {
+  const signal = AbortSignal.timeout(timeout);
+  try {
+    const shown = new Set(why().flatMap((outcome) => outcome.campaign ?? []));
+    const reply = await post("v1/decisions", requestFor(host, [...shown]), { signal });
+    const body = await reply.json();
+    return reply.ok ? { ...body } : { reason: "refused", detail: body.detail };
+  } catch {
+    // A browser does not tell a page which of the two it is.
+    return signal.aborted ? { reason: "timeout" } : { reason: "unreachable", detail: `Is ${location.host} a registered site, and the server up?` };
+  }
+}
+
+/**
+ * @param {HTMLElement} host
+ * @param {Slot} slot
+ */
+async function fill(host, slot) {
+  /** @param {Slot["outcome"]} outcome */
+  const tell = (outcome) => {
+    slot.outcome = outcome;
+    Object.assign(host.dataset, { adloopState: outcome.state, adloopReason: outcome.reason ?? "" });
+    host.dispatchEvent(new CustomEvent("adloop", { bubbles: true, detail: outcomeOf(host) }));
+  };
+  const wanted = () => {
+    if (!host.isConnected && slots.get(host) === slot) slots.delete(host); // it starts again if it comes back
+    return slots.get(host) === slot;
+  };
+  const asking = quietly(async () => {
+    const reply = wanted() ? await ask(host) : undefined;
+    slot.outcome.campaign = reply?.ad?.campaign_id;
+    return reply;
+  });
+  erase(host);
+  tell({ state: "loading" });
+  const asked = turn.then(asking);
+  turn = asked;
+  const reply = await asked;
+  const picture = await loadPicture(reply?.ad?.image_url);
+  await new Promise(requestAnimationFrame); // which a hidden tab holds back
+  if (!reply || !wanted()) return;
+
+  const { ad, reason, detail, request_id } = reply;
+  if (!ad) {
+    tell({ state: "empty", reason, detail, request_id });
+    if (location.hash !== "#adloop-debug") return;
+  }
+  try {
+    reserve(host, host.dataset.adloopLayout || ad?.layout, true);
+    const link = draw(host, ad ?? { text: `No ad: ${reason}. ${detail ?? ""}`, layout: "text" }, picture);
+    if (!ad) return;
+    Object.assign(link, { href: reply.click_url, rel: "sponsored nofollow noopener" });
+    report(`${reply.impression_url}`);
+    whenViewable(link, () => report(`${reply.viewable_url}`));
+    tell({ state: "filled", reason, campaign: ad.campaign_id, request_id });
+  } catch (error) {
+    erase(host);
+    tell({ state: "empty", reason: "error", detail: `${error}` });
+  }
+}
+
+/** @type {ResizeObserver} */
+let undisplayed;
+
+/** Fills each displayed slot that is new, or whose page or attributes have changed. It runs just before a paint. */
+const scan = quietly(() => {
+  const unpainted = scanned || !performance.getEntriesByType("paint").length; // a slot that a later scan finds is new in this frame
+  scanned = true;
+  scheduled = false;
+  if (document.hidden || document.prerendering) return;
+  if (navigated()) {
+    pageViews++;
+    turn = turn.then(() => new Promise((resolve) => setTimeout(resolve, settling)));
+  }
+  // Slots that name their campaign go first, so that the others can avoid it.
+  for (const host of hosts().sort((a, b) => +!a.dataset.adloopCampaign - +!b.dataset.adloopCampaign)) {
+    const key = JSON.stringify([pageViews, attributes.map((name) => host.getAttribute(name))]);
+    if (slots.get(host)?.key === key) continue;
+    if (!host.getClientRects().length) {
+      undisplayed.observe(host);
+      continue;
+    }
+    /** @type {Slot} */
+    const slot = { key, outcome: { state: "loading" } };
+    undisplayed.unobserve(host);
+    reserve(host, host.dataset.adloopLayout, unpainted && !slots.has(host));
+    slots.set(host, slot);
+    quietly(fill)(host, slot);
+  }
+});
+
+function schedule() {
+  if (!scheduled) requestAnimationFrame(scan);
+  scheduled = true;
+}
+
+export function refresh() {
+  pageViews++;
+  schedule();
+}
+
+/** Fills the page's slots, now and as they come. An app that changes page changes the document, so history needs no patching. */
+export function watch() {
+  undisplayed = new ResizeObserver(schedule);
+  new MutationObserver(schedule).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: attributes });
+  for (const event of ["visibilitychange", "prerenderingchange", "popstate"]) addEventListener(event, schedule, true);
+  schedule();
+}
