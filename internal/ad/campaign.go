@@ -173,7 +173,7 @@ func (a *Anchor) complete(field string) error {
 	if _, ok := LayoutLimits[a.Layout]; !ok {
 		return Errorf(Invalid, "%s.layout: %.80q is not text, card or banner", field, a.Layout)
 	}
-	if a.ImageURL != "" {
+	if a.ImageURL != "" && !IsUpload(a.ImageURL) {
 		if err := checkLink(field+".image_url", a.ImageURL); err != nil {
 			return err
 		}

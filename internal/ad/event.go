@@ -97,6 +97,7 @@ type Batch struct {
 type LogFilter struct {
 	CampaignID   string
 	Since, Until time.Time // Until is excluded
+	Unarchived   bool      // leave out those that have gone to archives
 	Clicked      bool      // only those with a click, whose events are then not read
 	Candidates   bool      // fill in Candidates
 	Slates       bool      // fill in the Slate of a served decision, and the Candidates of an imported one

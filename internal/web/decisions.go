@@ -140,6 +140,9 @@ func (s *Server) replyTo(r *http.Request, a *engine.Answer) *decisionReply {
 	reply.Ad = &servedAd{a.CampaignID, a.Brand(), a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
 	var scratch [256]byte
 	base := s.appendBaseURL(scratch[:0], r)
+	if ad.IsUpload(reply.Ad.ImageURL) {
+		reply.Ad.ImageURL = string(base) + reply.Ad.ImageURL
+	}
 	for event, url := range [...]*string{ad.Impression: &reply.ImpressionURL, ad.Viewable: &reply.ViewableURL, ad.Click: &reply.ClickURL} {
 		*url = string(s.signer.appendToken(append(base, eventPaths[event]...), ad.EventType(event), a.ID, a.CampaignID))
 	}
