@@ -55,6 +55,7 @@ func (a *app) learn(command *cobra.Command, args []string, f *learnFlags) error 
 		for i, loop := range loops {
 			var finish func()
 			learner.Calls = f.calls
+			learner.Waits = func(loop ad.Loop) { a.warn("The %s loop is running already; waiting for it.", loop) }
 			learner.Progress, finish = a.progress(string(loop))
 			runs[i], err = learner.Run(command.Context(), loop)
 			if finish(); err != nil && loop == ad.PromptsLoop {

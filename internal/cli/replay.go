@@ -22,10 +22,10 @@ const maxReplayDecisions = 2e10
 
 type replayFlags struct {
 	tableFlags
-	policies, train   []string
-	traffic           float64
-	part, url, report string
-	limit             int
+	policies, train, urls []string
+	traffic               float64
+	part, report          string
+	limit                 int
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.StringArrayVar(&f.train, "train", nil, "a `file` of earlier tests, or of winner,loser pairs, to learn from first; may repeat")
 	flags.StringVar(&f.part, "part", "", "play only the rows whose part column has this `value`")
 	flags.IntVar(&f.limit, "limit", 0, "play only the first `N` tests")
-	flags.StringVar(&f.url, "url", "", "play through the server at this `URL`, with the admin key in ADLOOP_KEY; it keeps the campaigns and their log")
+	flags.StringArrayVar(&f.urls, "url", nil, "play through the server at this `URL`, with the admin key in ADLOOP_KEY; it keeps the campaigns and their log; may repeat, for servers of one database")
 	flags.StringVar(&f.report, "report", "", "write a page with a chart to this HTML `file`")
 	return command
 }
@@ -54,17 +54,19 @@ func (f *replayFlags) check() error {
 			return ad.Errorf(ad.Invalid, "--policy: %v", err)
 		}
 	}
-	switch u, err := url.Parse(f.url); {
+	for _, server := range f.urls {
+		if u, err := url.Parse(server); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+			return ad.Errorf(ad.Invalid, "--url %q is not a URL such as http://%s", server, defaultAddress)
+		}
+	}
+	switch {
 	case !(f.traffic > 0 && f.traffic <= 1000):
 		return ad.Errorf(ad.Invalid, "--traffic must be above 0 and at most 1000, not %g", f.traffic)
 	case f.report == "-":
 		return ad.Errorf(ad.Invalid, "--report needs the name of a file")
 	case f.limit < 0:
 		return ad.Errorf(ad.Invalid, "--limit cannot be negative")
-	case f.url == "":
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "":
-		return ad.Errorf(ad.Invalid, "--url %q is not a URL such as http://%s", f.url, defaultAddress)
-	case os.Getenv("ADLOOP_KEY") == "":
+	case len(f.urls) > 0 && os.Getenv("ADLOOP_KEY") == "":
 		return ad.Errorf(ad.Invalid, "--url needs an admin key in the environment variable ADLOOP_KEY; adloop keys create --role admin makes one")
 	}
 	return nil
@@ -87,8 +89,8 @@ func (a *app) replay(ctx context.Context, path string, f replayFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.url != "" {
-		replay.Server = sim.NewClient(f.url, os.Getenv("ADLOOP_KEY"))
+	for _, server := range f.urls {
+		replay.Servers = append(replay.Servers, sim.NewClient(server, os.Getenv("ADLOOP_KEY")))
 	}
 	progress, finish := a.progress("replaying")
 	defer finish()

@@ -117,3 +117,17 @@ func (c *articleCache) backlog() int {
 	defer c.mu.RUnlock()
 	return len(c.unembedded)
 }
+
+// prune drops from the lists the articles that another server has seen to.
+func (c *articleCache) prune(safetyVersion int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stale = slices.DeleteFunc(c.stale, func(id ad.ArticleID) bool {
+		slot, found := c.slots[id]
+		return !found || c.at(slot).SafetyVersion == safetyVersion
+	})
+	c.unembedded = slices.DeleteFunc(c.unembedded, func(id ad.ArticleID) bool {
+		slot, found := c.slots[id]
+		return !found || !c.lacksVector(c.at(slot))
+	})
+}

@@ -5,11 +5,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
@@ -65,9 +68,15 @@ type Engine struct {
 	syncing          sync.Mutex
 	serial, revision int64 // of the last change and the last article that were loaded
 
+	member   membership
+	outage   outage
+	catching singleflight.Group
+	damaged  atomic.Pointer[map[ad.Loop]int] // the live versions that do not load
+	refitted sync.Map                        // the damaged versions that a run has tried to replace
+
 	storeDown                                  atomic.Bool
 	localWork, fetchWork, writeWork, embedWork chan struct{} // signals that there are jobs
-	tidiedAt, creditDue                        time.Time
+	tidiedAt, agedAt, creditDue                time.Time
 }
 
 // New loads all that serving needs. Call Run to keep it fresh.
@@ -84,6 +93,7 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 		topics: &topics{}, services: newServices(),
 		localWork: make(chan struct{}, 1), fetchWork: make(chan struct{}, 1), writeWork: make(chan struct{}, 1), embedWork: make(chan struct{}, 1),
 	}
+	e.member.name, e.member.since, e.outage.signals = cryptorand.Text(), o.Now(), make(chan struct{}, 1)
 	e.articles.space = text.Space(o.Language.EmbedderName())
 	if o.NewFetcher != nil {
 		e.fetcher = o.NewFetcher(e.IsSite)
@@ -106,47 +116,26 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 // Status is what health checks and metrics show of an engine.
 type Status struct {
 	StoreUp       bool
+	Servers       int  // that run on the store, this one included
+	Leading       bool // this one does the background work
 	Campaigns     int
 	Articles      int
 	ModelVersions map[ad.Loop]int
 	Unembedded    int               // articles that wait for the embedder
-	Problems      map[string]string // why each kind of work that needs a language model waits; "" if it does not
+	Problems      map[string]string // why each kind of work waits or makes do; "" if it does not
 }
 
 // Status returns the engine's state now.
 func (e *Engine) Status() Status {
-	m := e.models.Load()
+	m, problems := e.models.Load(), e.services.problems()
+	problems[modelsWork] = e.damage()
 	return Status{
+		Servers: int(e.member.peers.Load()) + 1, Leading: e.member.leading.Load(),
 		StoreUp: !e.storeDown.Load(), Campaigns: len(*e.campaigns.Load()), Articles: e.articles.len(),
 		ModelVersions: map[ad.Loop]int{
 			ad.SafetyLoop: m.SafetyVersion, ad.QualityLoop: m.QualityVersion, ad.ClicksLoop: m.ClicksVersion,
 			ad.WeightsLoop: m.WeightsVersion, ad.PromptsLoop: e.programs.Load().live.Version,
 		},
-		Unembedded: e.articles.backlog(), Problems: e.services.problems(),
-	}
-}
-
-var errStoreDown = ad.Errorf(ad.Unavailable, "the store cannot be written; try again shortly")
-
-// commit logs a batch. Once a commit has failed, the next ones fail at once until a probe succeeds,
-// so that pages do not queue behind a store that is locked or full.
-func (e *Engine) commit(b *ad.Batch) ([]ad.Receipt, error) {
-	if e.storeDown.Load() {
-		return nil, errStoreDown
-	}
-	receipts, err := e.store.Commit(b)
-	if err != nil {
-		if !e.storeDown.Swap(true) {
-			e.options.Log.Error("the store cannot be written; serving default ads without logging them", "error", err)
-		}
-		return nil, errStoreDown
-	}
-	return receipts, nil
-}
-
-func (e *Engine) probeStore(ctx context.Context) {
-	if e.storeDown.Load() && e.store.Probe(ctx) == nil {
-		e.storeDown.Store(false)
-		e.options.Log.Info("the store can be written again")
+		Unembedded: e.articles.backlog(), Problems: problems,
 	}
 }

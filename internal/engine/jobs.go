@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -12,8 +10,6 @@ import (
 const (
 	jobBatch      = 64
 	rescreenBatch = 16
-	fetchAttempts = 5 // the waits between them double from a second
-	fetchers      = 8
 )
 
 func signal(c chan struct{}) {
@@ -91,33 +87,4 @@ func (e *Engine) rescreen(ctx context.Context, ids []ad.ArticleID) error {
 		return err
 	}
 	return e.Sync(ctx)
-}
-
-// fetch reads an article from its site, or puts the job off if the site may answer later.
-func (e *Engine) fetch(ctx context.Context, job ad.Job) error {
-	page, failure := e.fetchPage(ctx, job.URL)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if job.Attempts++; ad.CodeOf(failure) == ad.Unavailable && job.Attempts < fetchAttempts {
-		job.Due = e.options.Now().Add(time.Second << (job.Attempts - 1))
-		return e.store.PostponeJob(ctx, job)
-	}
-	if failure != nil && ad.CodeOf(failure) != ad.Forbidden {
-		e.options.Log.Warn("an article could not be read", "url", job.URL, "error", failure)
-	}
-	return e.finishReading(ctx, []ad.Job{job}, []ArticleUpdate{e.reader().fetched(addressOf(job), page, failure)})
-}
-
-// fetchPage turns a panic into a failure: the job is durable, so a page that crashed the server would do so on every start.
-func (e *Engine) fetchPage(ctx context.Context, url string) (page ad.Page, err error) {
-	if e.fetcher == nil {
-		return page, ad.Errorf(ad.Forbidden, "fetching is off")
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("extracting its text failed: %v", cause)
-		}
-	}()
-	return e.fetcher.Fetch(ctx, url)
 }

@@ -15,11 +15,22 @@ import (
 type programs struct{ live, challenger *creative.Program }
 
 func (e *Engine) loadModels(ctx context.Context) error {
-	m, modelsErr := readModels(ctx, e.store)
-	p, programsErr := readPrograms(ctx, e.store)
-	if err := cmp.Or(modelsErr, programsErr); err != nil {
+	sound := soundModels{e.store, e.options.Log, map[ad.Loop]int{}}
+	var m *decide.Models
+	var p *programs
+	var err error
+	for _, from := range []Store{e.store, sound} { // the second parses each file twice
+		var modelsErr, programsErr error
+		m, modelsErr = readModels(ctx, from)
+		p, programsErr = readPrograms(ctx, from)
+		if err = cmp.Or(modelsErr, programsErr); err == nil {
+			break
+		}
+	}
+	if err != nil {
 		return err
 	}
+	e.damaged.Store(&sound.damaged)
 	if m.Overruled {
 		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
 	}

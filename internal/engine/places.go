@@ -35,6 +35,15 @@ func (p *places) reset(counts decide.Counts) {
 	p.segments, p.articles = segments, articles
 }
 
+// adopt takes on the places that other servers count under.
+func (p *places) adopt(totals []ad.Count) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, total := range totals {
+		p.segments[total.Place.Segment], p.articles[total.Place.Article] = total.Place.Segment, true
+	}
+}
+
 func (p *places) of(segment string, article *ad.Article, trusted bool) (place ad.Place) {
 	p.mu.RLock()
 	var known bool

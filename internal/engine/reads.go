@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -22,10 +23,11 @@ type readQueue struct {
 	newURLs int
 }
 
-// A queuedRead has the digest and the risk of supplied text, and is zero for a fetch.
+// A queuedRead has the digest and the risk of supplied text, which are zero for a fetch.
 type queuedRead struct {
 	digest int64
 	risk   ad.Risk
+	at     int64 // Unix seconds
 }
 
 func (q *readQueue) find(id ad.ArticleID) (queuedRead, bool) {
@@ -47,7 +49,7 @@ func (q *readQueue) add(v *visit, now time.Time) bool {
 		if queued && old.digest == v.article.Digest || len(q.queued) >= maxQueuedReads {
 			return false
 		}
-		q.queued[v.address.ID] = queuedRead{v.article.Digest, v.article.Risk}
+		q.queued[v.address.ID] = queuedRead{v.article.Digest, v.article.Risk, now.Unix()}
 		return true
 	}
 	if queued || len(q.queued) >= maxQueuedFetches {
@@ -61,7 +63,7 @@ func (q *readQueue) add(v *visit, now time.Time) bool {
 			return false
 		}
 	}
-	q.queued[v.address.ID] = queuedRead{}
+	q.queued[v.address.ID] = queuedRead{at: now.Unix()}
 	return true
 }
 
@@ -78,4 +80,20 @@ func (q *readQueue) forget(jobs []ad.Job) {
 		}
 		q.mu.Unlock()
 	}
+}
+
+// settle drops the job that an article has come from, which another server may have done.
+func (q *readQueue) settle(a *ad.Article) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if read, queued := q.queued[a.ID]; queued && (read.digest == a.Digest || read.digest == 0 && a.ReadAt != 0) {
+		delete(q.queued, a.ID)
+	}
+}
+
+// expire drops the jobs from before a time. One that another server ends without a change is never heard of again.
+func (q *readQueue) expire(before time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	maps.DeleteFunc(q.queued, func(_ ad.ArticleID, read queuedRead) bool { return read.at < before.Unix() })
 }

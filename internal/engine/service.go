@@ -111,12 +111,12 @@ func newServices() *services {
 }
 
 // Works returns the keys of Status.Problems.
-func Works() []string { return slices.Sorted(maps.Keys(newServices().problems())) }
+func Works() []string { return append(slices.Sorted(maps.Keys(newServices().problems())), modelsWork) }
 
 // problems returns the cause of each service's last failure, or "", by its name.
 func (all *services) problems() map[string]string {
 	problems := map[string]string{}
-	for _, s := range []*service{&all.writing, &all.judging, &all.embedding, &all.compiling} {
+	for _, s := range all.each() {
 		if cause := s.problem(); s != &all.compiling || cause != lm.OverBudget { // it is meant to take days
 			problems[s.name] = string(cause)
 		} else {
@@ -124,4 +124,14 @@ func (all *services) problems() map[string]string {
 		}
 	}
 	return problems
+}
+
+func (all *services) each() []*service {
+	return []*service{&all.writing, &all.judging, &all.embedding, &all.compiling}
+}
+
+func (all *services) reset() {
+	for _, s := range all.each() {
+		s.lapse()
+	}
 }

@@ -16,6 +16,7 @@ type Store interface {
 	Jobs
 	Candidates
 	Language
+	Cluster
 	learn.Store
 }
 

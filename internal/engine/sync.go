@@ -20,7 +20,9 @@ func (e *Engine) Sync(ctx context.Context) error { return e.sync(context.Without
 func (e *Engine) sync(ctx context.Context, first bool) error {
 	e.syncing.Lock()
 	defer e.syncing.Unlock()
-	changes, err := e.store.Changes(ctx, e.serial)
+	poll, cancel := context.WithTimeout(ctx, 5*storeWait) // a store that has stopped answering must not hold up all later changes
+	defer cancel()
+	changes, err := e.store.Changes(poll, e.serial)
 	if err != nil {
 		return err
 	}
@@ -61,7 +63,10 @@ func (e *Engine) sync(ctx context.Context, first bool) error {
 
 func (e *Engine) loadArticles(ctx context.Context) (err error) {
 	version := int32(e.models.Load().SafetyVersion)
-	e.revision, err = e.store.Articles(ctx, e.revision, func(a *ad.Article) { e.articles.put(a, version) })
+	e.revision, err = e.store.Articles(ctx, e.revision, func(a *ad.Article) {
+		e.articles.put(a, version)
+		e.reads.settle(a)
+	})
 	if e.articles.backlog() > 0 {
 		signal(e.embedWork)
 	}
@@ -115,7 +120,7 @@ func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
 // campaign finds a campaign, which another process may have stored a moment ago.
 func (e *Engine) campaign(ctx context.Context, id string) (*campaign, error) {
 	c := (*e.campaigns.Load())[id]
-	if c == nil && e.Sync(ctx) == nil {
+	if c == nil && e.catchUp(ctx) {
 		c = (*e.campaigns.Load())[id]
 	}
 	if c == nil {

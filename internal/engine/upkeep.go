@@ -9,30 +9,56 @@ import (
 )
 
 const (
-	tidyEvery      = time.Hour
+	readsMirrored  = 10 * time.Minute   // by a server that leaves them to another
 	articleIdle    = 7 * 24 * time.Hour // then its own counts go to its topic
 	unreadableKept = 24 * time.Hour
 	answersKept    = 30 * 24 * time.Hour
 )
 
 // Upkeep runs the loops that are due and, once an hour, retires candidates and drops what has gone stale.
-// It must not run twice at once.
+// It is for a caller that keeps its own clock in place of Run.
 func (e *Engine) Upkeep(ctx context.Context) error {
-	return errors.Join(e.keepHouse(ctx), e.credit(ctx), e.learn(ctx, ad.Loops...))
+	return errors.Join(e.keepMemory(ctx), e.keepHouse(ctx), e.credit(ctx), e.learn(ctx, ad.Loops...))
 }
 
-func (e *Engine) keepHouse(ctx context.Context) error {
-	errs := []error{e.countReviews(ctx)}
+// keepMemory is the upkeep that every server does for itself.
+func (e *Engine) keepMemory(ctx context.Context) error {
+	now := e.options.Now()
+	if hourly(&e.agedAt, now) {
+		e.strategies.Clear()
+		for _, c := range *e.campaigns.Load() {
+			c.audience.age()
+		}
+	}
+	if e.member.peers.Load() > 0 && !e.member.leading.Load() {
+		e.reads.expire(now.Add(-readsMirrored))
+		e.articles.prune(int32(e.models.Load().SafetyVersion))
+	}
+	return errors.Join(e.countReviews(ctx), e.options.Language.SaveCosts(ctx))
+}
+
+// keepHouse is the upkeep of the store.
+func (e *Engine) keepHouse(ctx context.Context) (err error) {
 	if hasWriter(e.options.Language) {
-		errs = append(errs, e.store.DropWriting(ctx, maxQueuedWrites))
+		err = e.store.DropWriting(ctx, maxQueuedWrites)
 	}
-	if now := e.options.Now(); e.tidiedAt.IsZero() {
-		e.tidiedAt = now.Add(time.Minute - tidyEvery) // a server that has just started has better things to do
-	} else if now.Sub(e.tidiedAt) >= tidyEvery {
-		e.tidiedAt = now
-		errs = append(errs, e.tidy(ctx, now))
+	if now := e.options.Now(); hourly(&e.tidiedAt, now) {
+		err = errors.Join(err, e.tidy(ctx, now))
 	}
-	return errors.Join(errs...)
+	return err
+}
+
+// hourly reports whether an hour has passed since last, and then sets that to now. The first hour takes a minute:
+// a server that has just started has better things to do.
+func hourly(last *time.Time, now time.Time) bool {
+	if last.IsZero() {
+		*last = now.Add(time.Minute - time.Hour)
+	}
+	if now.Sub(*last) < time.Hour {
+		return false
+	}
+	*last = now
+	return true
 }
 
 // creditEvery is the least time between two runs of attribution.
@@ -57,27 +83,38 @@ func (e *Engine) credit(ctx context.Context) error {
 func (e *Engine) learn(ctx context.Context, loops ...ad.Loop) error {
 	var errs []error
 	for _, loop := range loops {
-		due, err := e.learner.Due(ctx, loop)
-		if due && !e.storeDown.Load() && (loop != ad.PromptsLoop || e.services.compiling.ready(e.options.Now())) {
-			var run ad.Run
-			if run, err = e.learner.Run(ctx, loop); err == nil && (run.Version > 0 || loop == ad.PromptsLoop) {
+		damaged := damagedVersion{loop, (*e.damaged.Load())[loop]}
+		run, ran, err := e.learner.RunIf(ctx, loop, e.isDue)
+		if ran && err == nil {
+			if e.refitted.Store(damaged, true); run.Version > 0 || loop == ad.PromptsLoop {
 				e.options.Log.Info("ran a loop", "loop", loop, "version", run.Version, "promoted", run.Promoted, "reason", run.Reason)
 			}
-			if loop == ad.PromptsLoop {
-				err = e.services.compiling.note(err, e.options.Now(), e.options.Log)
-			}
+		}
+		if ran && loop == ad.PromptsLoop {
+			err = e.services.compiling.note(err, e.options.Now(), e.options.Log)
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(append(errs, e.Sync(ctx))...)
 }
 
+// isDue also gives a damaged version one run to replace it.
+func (e *Engine) isDue(ctx context.Context, loop ad.Loop) (bool, error) {
+	if e.storeDown.Load() || loop == ad.PromptsLoop && !e.services.compiling.ready(e.options.Now()) {
+		return false, nil
+	}
+	if version := (*e.damaged.Load())[loop]; version != 0 {
+		if _, tried := e.refitted.Load(damagedVersion{loop, version}); !tried {
+			return true, nil
+		}
+	}
+	return e.learner.Due(ctx, loop)
+}
+
 func (e *Engine) tidy(ctx context.Context, now time.Time) error {
 	errs := []error{e.store.ForgetUnreadable(ctx, now.Add(-unreadableKept).UnixMilli()), e.store.ForgetAnswers(ctx, now.Add(-answersKept)),
 		e.store.ForgetFrequencies(ctx, now)}
-	e.strategies.Clear()
 	for id, c := range *e.campaigns.Load() {
-		c.audience.age()
 		snapshot := c.snapshot.Load()
 		if retired := snapshot.Retirements(now); len(retired) > 0 {
 			errs = append(errs, e.store.SetStatuses(ctx, retired))

@@ -129,7 +129,7 @@ func (e *Engine) findArticle(ctx context.Context, id ad.ArticleID, a *ad.Article
 		return true
 	}
 	if !complete {
-		if d, _ := e.store.Document(ctx, id); d != nil { // if the store is down, the URL is all that is known
+		if d := e.lookUpArticle(ctx, id); d != nil {
 			*a = d.Article
 			e.articles.put(a, int32(e.models.Load().SafetyVersion))
 			return true

@@ -132,7 +132,7 @@ func retryWriting(job *ad.Job, cause lm.Cause) (wait time.Duration, again bool) 
 
 // prepareWriting returns nil if there is no call for drafts, or no room for them.
 func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, error) {
-	if err := errors.Join(e.embedArticles(ctx, []ad.ArticleID{job.Article}), e.Sync(ctx), e.countReviews(ctx)); err != nil {
+	if err := errors.Join(e.store.Confirm(ctx), e.embedArticles(ctx, []ad.ArticleID{job.Article}), e.Sync(ctx), e.countReviews(ctx)); err != nil {
 		return nil, err
 	}
 	article, err := e.store.Document(ctx, job.Article)
@@ -143,6 +143,9 @@ func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, erro
 	w := &writing{pool: c.snapshot.Load(), models: e.models.Load()}
 	refusal, _ := w.pool.Refuse(&article.Article, e.options.Now())
 	needed, few := w.pool.NeedsDrafts(&article.Article)
+	if needed && refusal == "" && e.member.peers.Load() > 0 { // its readers may all come to other servers
+		c.wantedAt.Store(e.options.Now().Unix())
+	}
 	if w.few = few; !needed || refusal != "" || !e.hasOutlet(c.id) {
 		return nil, nil
 	}

@@ -41,6 +41,8 @@ type Store interface {
 	Model(ctx context.Context, loop ad.Loop, version int) (ad.Model, error)
 	Runs(ctx context.Context, loop ad.Loop, limit int) ([]ad.Run, error)
 	SaveRun(ctx context.Context, run *ad.Run, trained *ad.Model, beaten int) error
+
+	Exclusively(ctx context.Context, lease string, work func(context.Context) error) (ran bool, err error)
 }
 
 // A Learner runs loops on a store.
@@ -52,6 +54,7 @@ type Learner struct {
 	Language *lm.Services        // may be nil
 	Calls    int                 // that one compilation may make; 0 means DefaultCalls
 	Progress func(share float64) // of a run that calls a language model; may be nil
+	Waits    func(ad.Loop)       // told that a loop is running already; may be nil
 }
 
 // An attempt is what a loop makes of its data.
@@ -73,13 +76,14 @@ func (a *attempt) skip(format string, args ...any) error {
 	return nil
 }
 
-// Run trains a challenger, tests it, and records the outcome.
-func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
+// run is Run for a caller that holds the loop's lease.
+func (l Learner) run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 	a := l.newAttempt(loop)
-	live, err := l.Store.LiveModel(ctx, loop)
+	stored, err := l.Store.LiveModel(ctx, loop)
 	if err != nil {
 		return a.Run, err
 	}
+	live, _ := Sound(stored) // a damaged version is not what serves, so it is not the one to beat
 	try := map[ad.Loop]func(context.Context, ad.Model, *attempt) error{
 		ad.SafetyLoop: l.safety, ad.QualityLoop: l.quality, ad.ClicksLoop: l.clicks, ad.WeightsLoop: l.weights, ad.PromptsLoop: l.prompts,
 	}[loop]
@@ -102,7 +106,7 @@ func (l Learner) Run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 			return a.Run, err
 		}
 	}
-	if err = l.Store.SaveRun(ctx, &a.Run, trained, live.Version); err == nil && a.done != nil {
+	if err = l.Store.SaveRun(ctx, &a.Run, trained, stored.Version); err == nil && a.done != nil {
 		err = a.done(ctx)
 	}
 	return a.Run, err

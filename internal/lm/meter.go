@@ -15,7 +15,7 @@ type Ledger interface {
 	TokensOn(ctx context.Context, day time.Time) (map[ad.Purpose]int64, error)
 }
 
-// A Budget is the tokens that a server may use in a UTC day. Embedding has its own, since its tokens cost far less.
+// A Budget is the tokens that all servers together may use in a UTC day. Embedding has its own, since its tokens cost far less.
 type Budget struct{ Chat, Embedding int64 }
 
 // DefaultBudget is enough for a hundred articles' drafts, and for embedding 10,000 articles.
@@ -62,6 +62,16 @@ func (s *Services) charge(ctx context.Context, a Account, estimate int64, call f
 	}
 	_ = s.save(context.WithoutCancel(ctx)) // the reply is paid for; the next call reports the error
 	return err
+}
+
+// SaveCosts records what calls have used while the store was down, so that other servers count it too.
+func (s *Services) SaveCosts(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	s.meter.mu.Lock()
+	defer s.meter.mu.Unlock()
+	return s.save(ctx)
 }
 
 func (s *Services) save(ctx context.Context) error {

@@ -22,7 +22,7 @@ type Replay struct {
 	Traffic  float64       // each test gets its own impressions times this
 	Seed     uint64
 	Threads  int
-	Server   *Client         // if nil, the decision code is called directly
+	Servers  []*Client       // of one database, taken in turn; with none, the decision code is called directly
 	Progress func(tests int) // told of each wave of tests that has been played; may be nil
 }
 
@@ -66,14 +66,14 @@ func (r Replay) Play(ctx context.Context, policy string) (Outcome, error) {
 	var impressions, clicks float64
 	for chunk := range slices.Chunk(plays, wave) {
 		group, ctx := errgroup.WithContext(ctx)
-		if r.Server == nil {
+		if r.Servers == nil {
 			group.SetLimit(r.Threads)
 		}
 		siteRate := decide.SiteRate(impressions, clicks)
 		for _, p := range chunk {
 			group.Go(func() error {
-				if r.Server != nil {
-					return p.overHTTP(ctx, r.Server, r.Clicks)
+				if r.Servers != nil {
+					return p.overHTTP(ctx, r.Servers, r.Clicks)
 				}
 				return p.directly(ctx, r.Clicks, siteRate)
 			})
@@ -95,7 +95,7 @@ func (r Replay) Play(ctx context.Context, policy string) (Outcome, error) {
 
 func (r Replay) prepare(policy string) ([]*play, error) {
 	plays, run := make([]*play, len(r.Tests)), "replay"
-	if r.Server != nil { // a server remembers, so each run needs campaigns of its own
+	if r.Servers != nil { // a server remembers, so each run needs campaigns of its own
 		run = fmt.Sprintf("replay-%x", time.Now().UnixMicro())
 	}
 	for i, test := range r.Tests {
@@ -156,18 +156,20 @@ func (p *play) directly(ctx context.Context, clicks *model.Clicks, siteRate floa
 }
 
 // overHTTP gives the server the click model's opinion as each anchor's prior, and pauses the campaign afterwards.
-func (p *play) overHTTP(ctx context.Context, server *Client, clicks *model.Clicks) error {
+// Decisions go to the servers in turn, and so do batches of events.
+func (p *play) overHTTP(ctx context.Context, servers []*Client, clicks *model.Clicks) error {
 	for i, c := range p.campaign.AnchorCandidates() {
 		if prior := clicks.Prior(model.ClickCreativeOf(&c)); clicks != nil {
 			p.campaign.Anchors[i].Prior = min(max(math.Exp(prior.LogRatio(0)), 0.01), 100)
 		}
 	}
-	if err := server.PutCampaign(ctx, p.campaign); err != nil {
+	if err := servers[0].PutCampaign(ctx, p.campaign); err != nil {
 		return err
 	}
 	var events []Event
+	batches := 0
 	for view := range p.views {
-		reply, err := server.Decide(ctx, Request{Campaign: p.campaign.ID})
+		reply, err := servers[view%int64(len(servers))].Decide(ctx, Request{Campaign: p.campaign.ID})
 		if err != nil {
 			return err
 		} else if reply.Reason != ad.Ranked {
@@ -177,14 +179,14 @@ func (p *play) overHTTP(ctx context.Context, server *Client, clicks *model.Click
 			events = append(events, Event{reply.RequestID, "click"})
 		}
 		if len(events) >= decide.RefreshEvents || view == p.views-1 {
-			if err := server.PostEvents(ctx, events); err != nil {
+			if err := servers[batches%len(servers)].PostEvents(ctx, events); err != nil {
 				return err
 			}
-			events = events[:0]
+			events, batches = events[:0], batches+1
 		}
 	}
 	p.campaign.Paused = true
-	return server.PutCampaign(ctx, p.campaign)
+	return servers[0].PutCampaign(ctx, p.campaign)
 }
 
 // score compares expected clicks, summed over the tests. Its error is that of a ratio, with tests as the sample.

@@ -33,16 +33,17 @@ const (
 
 // A pacedClient calls the Web API within each method's rate limit.
 type pacedClient struct {
-	client http.Client
-	second time.Duration
+	client  http.Client
+	second  time.Duration
+	confirm func(context.Context) error // that no other server has taken over while a call waited
 
 	mu        sync.Mutex
 	free      map[string]time.Time // from when each method may be called
 	paidUntil time.Time            // when the calls of connectMethod so far will have had a minute each
 }
 
-func newPacedClient(second time.Duration) *pacedClient {
-	return &pacedClient{second: second, free: map[string]time.Time{}, client: http.Client{
+func newPacedClient(second time.Duration, confirm func(context.Context) error) *pacedClient {
+	return &pacedClient{second: second, confirm: confirm, free: map[string]time.Time{}, client: http.Client{
 		Timeout:       callTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the token goes nowhere else
 	}}
@@ -56,6 +57,9 @@ func (p *pacedClient) Do(r *http.Request) (*http.Response, error) {
 	}
 	if err := p.awaitTurn(r.Context(), method); err != nil {
 		return nil, err
+	}
+	if err := p.confirm(r.Context()); err != nil {
+		return nil, fromStore(err)
 	}
 	// Once a message is on its way, a shutdown waits a little for the reply that names it.
 	response, err := p.client.Do(r.WithContext(withGrace(r.Context(), 3*time.Second)))

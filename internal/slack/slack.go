@@ -25,6 +25,8 @@ type Store interface {
 	SlackMessage(ctx context.Context, channel, candidateID string) (ts string, revision int64, err error)
 	SaveSlackMessage(ctx context.Context, channel, candidateID, ts string, status ad.Status, revision int64) error
 	StaleSlackMessages(ctx context.Context, channel string, after int64) (candidateIDs []string, latest int64, err error)
+	Lead(ctx context.Context, lease string, work func(context.Context))
+	Confirm(context.Context) error
 }
 
 // An Engine serves the candidates.
@@ -64,12 +66,18 @@ func New(c Config) *Bot {
 	return &Bot{
 		config: c, verdicts: make(chan struct{}, 1),
 		api: sdk.New(c.BotToken, sdk.OptionAPIURL(strings.TrimRight(c.URL, "/")+"/"),
-			sdk.OptionAppLevelToken(c.AppToken), sdk.OptionHTTPClient(newPacedClient(c.second))),
+			sdk.OptionAppLevelToken(c.AppToken), sdk.OptionHTTPClient(newPacedClient(c.second, c.Store.Confirm))),
 	}
 }
 
 // Run keeps the channel up to date until the context ends, and then waits for the verdicts that are being stored.
+// Of several servers' bots, one at a time does so; all take requests over HTTP.
 func (b *Bot) Run(ctx context.Context) {
+	b.config.Store.Lead(ctx, "slack "+b.config.Channel, b.lead)
+	b.handling.Wait()
+}
+
+func (b *Bot) lead(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { b.repeat(ctx, posting, nil, (&poster{Bot: b}).postNext) })
 	group.Go(func() { b.repeat(ctx, updating, b.verdicts, (&updater{Bot: b}).updateNext) })
@@ -77,7 +85,9 @@ func (b *Bot) Run(ctx context.Context) {
 		group.Go(func() { b.repeat(ctx, connecting, nil, b.listen) })
 	}
 	group.Wait()
-	b.handling.Wait()
+	b.problems.mu.Lock()
+	defer b.problems.mu.Unlock()
+	clear(b.problems.causes[:]) // they are now another server's
 }
 
 // longestBackoff is in seconds.

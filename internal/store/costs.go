@@ -11,7 +11,7 @@ func dayOf(t time.Time) int64 { return t.Unix() / 86_400 }
 
 // AddCost adds usage to that of its UTC day.
 func (s *Store) AddCost(ctx context.Context, at time.Time, c ad.Cost) error {
-	return s.write(ctx, func(q *session) {
+	return s.write(unfenced(ctx), func(q *session) {
 		q.exec(`INSERT INTO costs VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (day, campaign_id, purpose) DO UPDATE
 			SET calls = costs.calls + $4, input_tokens = costs.input_tokens + $5, output_tokens = costs.output_tokens + $6`,
 			dayOf(at), c.CampaignID, string(c.Purpose), c.Calls, c.InputTokens, c.OutputTokens)

@@ -54,7 +54,7 @@ func (s *Store) SlackMessage(ctx context.Context, channel, candidateID string) (
 
 // SaveSlackMessage records the status and the revision that a candidate's message shows.
 func (s *Store) SaveSlackMessage(ctx context.Context, channel, candidateID, ts string, status ad.Status, revision int64) error {
-	return s.write(ctx, func(q *session) {
+	return s.write(unfenced(ctx), func(q *session) {
 		q.exec(`INSERT INTO slack_messages VALUES ($1, $2, $3, $4, $4, $5)
 			ON CONFLICT (candidate_id, channel) DO UPDATE SET shown_revision = $4, shown_status = $5`,
 			candidateID, channel, ts, revision, string(status))

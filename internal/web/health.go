@@ -18,14 +18,15 @@ import (
 )
 
 type health struct {
-	Status   string            `json:"status" enum:"ok,degraded" doc:"Degraded while background work waits for another service. Ads are served as usual."`
+	Status   string            `json:"status" enum:"ok,degraded" doc:"Degraded while background work waits for another service, a model is damaged, or requests are shed."`
 	Problems map[string]string `json:"problems,omitempty" doc:"The cause, by kind of work."`
 }
 
 type metrics struct {
-	decisions, refusals, events *prometheus.CounterVec
-	unlogged                    prometheus.Counter
-	seconds                     prometheus.Histogram
+	decisions, refusals, events           *prometheus.CounterVec
+	unlogged                              prometheus.Counter
+	shedDecisions, shedOthers, shedBodies prometheus.Counter
+	seconds                               prometheus.Histogram
 }
 
 func (m *metrics) decided(a *engine.Answer, took time.Duration) {
@@ -43,6 +44,9 @@ func (m *metrics) decided(a *engine.Answer, took time.Duration) {
 // problems returns why each kind of background work waits, or "" if it does not.
 func (s *Server) problems() map[string]string {
 	problems := s.Engine.Status().Problems
+	if s.load.queue.overloaded.Load() {
+		problems["serving"] = "overloaded"
+	}
 	if s.SlackProblem != nil {
 		problems["slack"] = s.SlackProblem()
 	}
@@ -56,7 +60,11 @@ func oneIf(b bool) float64 {
 	return 0
 }
 
-func orNaN(n int64, err error) float64 {
+// fromStore returns a figure, or NaN if the store does not give it soon: a scrape is needed most when the store is down.
+func fromStore(read func(context.Context) (int64, error)) float64 {
+	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	defer cancel()
+	n, err := read(ctx)
 	if err != nil {
 		return math.NaN()
 	}
@@ -86,7 +94,10 @@ func (s *Server) routeHealth() {
 		}
 		writeJSON(w, h)
 	})
+	s.mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, health{Status: "ok"}) })
 
+	s.describe(huma.Operation{OperationID: "live", Method: http.MethodGet, Path: "/livez", Summary: "Tell a load balancer that the server answers"},
+		"200", "It does, even if only with default ads", contentOf[health](s, "application/json"))
 	s.describe(operation("GET /metrics", ad.Viewer, "metrics", "Prometheus metrics"),
 		"200", "The text format of Prometheus", map[string]*huma.MediaType{"text/plain": {}})
 	s.describe(huma.Operation{OperationID: "health", Method: http.MethodGet, Path: "/healthz", Summary: "Tell whether the server can log"},
@@ -97,7 +108,9 @@ func (s *Server) registerMetrics(factory promauto.Factory) {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
+	shed := counter("shed_total", "Requests refused under overload.", "kind")
 	s.metrics = &metrics{
+		shedDecisions: shed.WithLabelValues("decision"), shedOthers: shed.WithLabelValues("other"), shedBodies: shed.WithLabelValues("large_body"),
 		decisions: counter("decisions_total", "Ads handed out and logged.", "reason"),
 		refusals:  counter("no_ad_total", "Requests that got no ad.", "reason"),
 		events:    counter("events_total", "Events by what became of them.", "type", "outcome"),
@@ -113,21 +126,26 @@ func (s *Server) registerMetrics(factory promauto.Factory) {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
 	}
 	gauge("store_up", "1 while the store can be written.", nil, func() float64 { return oneIf(s.Engine.Status().StoreUp) })
-	for _, work := range append(engine.Works(), "slack") {
-		gauge("service_up", "0 while a kind of background work waits for another service.", prometheus.Labels{"work": work},
+	gauge("servers", "Servers that run on the database.", nil, func() float64 { return float64(s.Engine.Status().Servers) })
+	gauge("leading", "1 on the server that does the jobs, the learning and the upkeep.", nil, func() float64 { return oneIf(s.Engine.Status().Leading) })
+	gauge("connections", "Open connections.", nil, func() float64 { return float64(s.load.connections.open.Load()) })
+	for _, work := range append(engine.Works(), "slack", "serving") {
+		gauge("service_up", "0 while /healthz names a problem with a kind of work.", prometheus.Labels{"work": work},
 			func() float64 { return oneIf(s.problems()[work] == "") })
 	}
 	gauge("articles_unembedded", "Articles that wait for the embedder.", nil, func() float64 { return float64(s.Engine.Status().Unembedded) })
 	for _, purpose := range []ad.Purpose{ad.ForWriting, ad.ForJudging, ad.ForCompiling, ad.ForEmbedding, ad.ForCommands} {
 		gauge("tokens_today", "Tokens that language models have used since midnight UTC.", prometheus.Labels{"purpose": string(purpose)}, func() float64 {
-			tokens, err := s.Store.TokensOn(context.Background(), time.Now())
-			return orNaN(tokens[purpose], err)
+			return fromStore(func(ctx context.Context) (int64, error) {
+				tokens, err := s.Store.TokensOn(ctx, time.Now())
+				return tokens[purpose], err
+			})
 		})
 	}
 	gauge("campaigns", "Campaigns loaded.", nil, func() float64 { return float64(s.Engine.Status().Campaigns) })
 	gauge("articles", "Articles in memory.", nil, func() float64 { return float64(s.Engine.Status().Articles) })
 	gauge("reviews_left", "Drafts that may still go to review now.", nil, func() float64 { return float64(s.Engine.ReviewsLeft()) })
-	gauge("jobs", "Jobs in the queue.", nil, func() float64 { return orNaN(s.Store.CountJobs(context.Background())) })
+	gauge("jobs", "Jobs in the queue.", nil, func() float64 { return fromStore(s.Store.CountJobs) })
 	for _, loop := range ad.Loops {
 		gauge("model_version", "The live version of each loop's model.", prometheus.Labels{"loop": string(loop)},
 			func() float64 { return float64(s.Engine.Status().ModelVersions[loop]) })

@@ -1,7 +1,70 @@
 package web
 
-import "net/http"
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"sync/atomic"
 
-type shedder struct{}
+	"github.com/adloop/adloop/internal/ad"
+)
 
-func (s *Server) shed(next http.Handler) http.Handler { return next }
+// Limits on the requests that wait, for a core or for their commit.
+const (
+	usualQueue   = 320  // so many are never refused
+	longerQueue  = 1280 // under overload, requests for ads are refused beyond usualQueue, and others only beyond this
+	longestQueue = 4096 // that even a short burst may have
+)
+
+// A shedder refuses what the server cannot do in time, so that the rest stays quick.
+type shedder struct {
+	queue       queueGauge
+	connections connectionCount
+	bodyBytes   atomic.Int64 // that large bodies hold
+}
+
+// shed admits requests to next. Health checks and clicks are never refused: they are few, and a reader waits behind each click.
+func (s *Server) shed(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.load.connections.open.Load() > keptConnections {
+			w.Header().Set("Connection", "close")
+		}
+		queued, overloaded := s.load.queue.enter()
+		if queued = max(queued, s.Engine.Waiting()); overloaded && queued > usualQueue || queued > longestQueue {
+			switch path := r.URL.Path; {
+			case path == decisionsPath:
+				s.metrics.shedDecisions.Inc()
+				refuse(w)
+				return
+			case queued > longerQueue && !isVital(path):
+				s.metrics.shedOthers.Inc()
+				refuse(w)
+				return
+			}
+		}
+		if r.ContentLength < 0 || r.ContentLength > smallBody {
+			s.serveLarge(next, w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isVital(path string) bool {
+	return path == "/healthz" || path == "/livez" || path == "/metrics" || strings.HasPrefix(path, eventPaths[ad.Click])
+}
+
+// A refusal must cost far less than an answer, so it is made once.
+var (
+	refusalHeader  = map[string][]string{"Content-Type": {problemType}, "Retry-After": {"1"}, "Access-Control-Allow-Origin": {"*"}}
+	refusalBody, _ = json.Marshal(newProblem(http.StatusServiceUnavailable, "the server is overloaded; try again shortly"))
+)
+
+func refuse(w http.ResponseWriter) {
+	header := w.Header()
+	for name, values := range refusalHeader {
+		header[name] = values
+	}
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = w.Write(refusalBody) // the client has gone
+}
