@@ -188,7 +188,7 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 		lines = append(lines, fmt.Sprintf("AUC on held-out journeys: %.3f.", o.AUC))
 	}
 	if o.Errors != nil && o.Models == nil {
-		lines = append(lines, fmt.Sprintf("Error against the truth: %s a journey, %s on shares.", percent(o.Journey, 1), percent(o.Errors.Share, 1)))
+		lines = append(lines, fmt.Sprintf("Error against the truth: %s a journey, %s on shares.", percent(o.Journey, 1), percent(o.Share, 1)))
 	}
 	if i := o.Incremental; i != nil {
 		lines = append(lines, fmt.Sprintf("By the additive model, %s of the conversions (%s) would not have happened without ads; if the model's form is right, the 95%% interval is %s.",
@@ -269,7 +269,7 @@ func (o *attributionOutput) modelRows() [][]string {
 			row[1], row[2] = amount(m.AUC, 4), amount(m.LogLoss, 4)
 		}
 		if m.Errors != nil {
-			row[3], row[4] = percent(m.Journey, 1), percent(m.Errors.Share, 1)
+			row[3], row[4] = percent(m.Journey, 1), percent(m.Share, 1)
 		}
 		if m.Fit != nil || m.Errors != nil {
 			rows = append(rows, row)
