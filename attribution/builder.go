@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/adloop/adloop/internal/vec"
 )
 
 // NoChannel stands for the channel of an event that is no touch.
@@ -90,7 +92,7 @@ func grown[T any](s []T, progress float64) []T {
 	if progress > 0 {
 		factor = min(1.6/progress, 256)
 	}
-	return append(make([]T, 0, int(float64(len(s))*max(factor, 1.25))+64), s...)
+	return append(vec.MakeLarge[T](int(float64(len(s))*max(factor, 1.25)) + 64)[:0], s...)
 }
 
 // Convert records a conversion in an event log. It closes a journey with the customer's touches up to

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/adloop/adloop/internal/vec"
 )
 
 // Limits and defaults of LearnerOptions.
@@ -71,7 +73,7 @@ func NewLearner(options LearnerOptions) (*Learner, error) {
 	case options.Fields < 0 || options.Fields > MaxFields:
 		return nil, fmt.Errorf("ctr: there are %d fields; the limit is %d", options.Fields, MaxFields)
 	}
-	l := &Learner{Logistic: Logistic{Weights: makeTable[float32](1 << options.Bits)}, options: options, evidence: makeTable[float32](1 << options.Bits)}
+	l := &Learner{Logistic: Logistic{Weights: vec.MakeLarge[float32](1 << options.Bits)}, options: options, evidence: vec.MakeLarge[float32](1 << options.Bits)}
 	if options.Fields > 0 {
 		l.pairs = newPairs(options)
 	}

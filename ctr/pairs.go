@@ -1,6 +1,10 @@
 package ctr
 
-import "gonum.org/v1/gonum/blas/blas32"
+import (
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"github.com/adloop/adloop/internal/vec"
+)
 
 const (
 	// evidenceForVector is what a feature's weight needs before it gets a vector. Rare values would only learn noise.
@@ -47,7 +51,7 @@ func newWorkspace(fields int) workspace {
 func newPairs(o LearnerOptions) *pairs {
 	n, slots := o.Fields, 1<<(o.Bits-3)
 	p := &pairs{
-		fields: n, seed: o.Seed, vectors: makeTable[vector](slots), vectorSquares: makeTable[float32](slots),
+		fields: n, seed: o.Seed, vectors: vec.MakeLarge[vector](slots), vectorSquares: vec.MakeLarge[float32](slots),
 		strengths: make([]float32, n*n), strengthSquares: make([]float32, n*n),
 		batch: make([]float32, n*batchRows*factors), scaledBatch: make([]float32, n*batchRows*factors), latest: newWorkspace(n),
 	}

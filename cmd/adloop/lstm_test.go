@@ -61,7 +61,7 @@ func TestLSTMLearnsOrderAndPairs(t *testing.T) {
 			Error   float64 `json:"journey_error"`
 		}
 	}
-	out := run(t, t.TempDir(), "attribute", "--simulate", "sequence", "--journeys", "15000", "--model", "all", "--epochs", "10", "--threads", "1", "--json")
+	out := run(t, t.TempDir(), "attribute", "--simulate", "sequence", "--journeys", "30000", "--model", "all", "--epochs", "10", "--threads", "1", "--json")
 	if err := json.Unmarshal(out, &compared); err != nil {
 		t.Fatal(err)
 	}

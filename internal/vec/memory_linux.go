@@ -1,4 +1,4 @@
-package ctr
+package vec
 
 import (
 	"unsafe"
@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// makeTable is make for a large array that is read at random. Huge pages spare most of its address translations.
-func makeTable[T any](n int) []T {
+// MakeLarge is make for a large array. Huge pages spare most of its page faults and address translations.
+func MakeLarge[T any](n int) []T {
 	table := make([]T, n)
 	if size := n * int(unsafe.Sizeof(table[0])); size >= 2<<20 {
 		_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), size), unix.MADV_HUGEPAGE) // it is only advice
