@@ -10,16 +10,16 @@ linters:
     depguard:
       rules:
         cli:
-          files: ["**/internal/web/*.go", "**/internal/console/*.go", "**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/sheet/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/web/*.go", "**/internal/console/*.go", "**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/cli
         web:
-          files: ["**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/sheet/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/web
             - pkg: github.com/adloop/adloop/internal/console
         store:
-          files: ["**/internal/sim/*.go", "**/internal/sheet/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/store
             - pkg: github.com/adloop/adloop/internal/fetch
@@ -30,7 +30,7 @@ linters:
           files: ["**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/sim
-            - pkg: github.com/adloop/adloop/internal/sheet
+            - pkg: github.com/adloop/adloop/internal/campaignfile
         engine:
           files: ["**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
           deny:
