@@ -10,8 +10,9 @@ func (s *Store) Recall(ctx context.Context, keys [][16]byte) ([][]byte, error) {
 	answers := make([][]byte, len(keys))
 	err := s.read(ctx, func(q *session) {
 		for i, key := range keys {
-			q.query(`SELECT answer FROM answers WHERE key = $1`, key[:]).first(&answers[i])
+			q.query(`SELECT answer FROM answers WHERE key = $1`, key[:]).later(func() {}, &answers[i])
 		}
+		q.flush()
 	})
 	return answers, err
 }
@@ -20,7 +21,7 @@ func (s *Store) Recall(ctx context.Context, keys [][16]byte) ([][]byte, error) {
 func (s *Store) Remember(ctx context.Context, keys [][16]byte, answers [][]byte, at time.Time) error {
 	return s.write(ctx, func(q *session) {
 		for i, key := range keys {
-			q.exec(`INSERT INTO answers VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING`, key[:], at.UnixMilli(), answers[i])
+			q.later(`INSERT INTO answers VALUES ($1, $2, $3) ON CONFLICT (key) DO NOTHING`, key[:], at.UnixMilli(), answers[i])
 		}
 	})
 }

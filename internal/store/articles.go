@@ -35,7 +35,7 @@ func (r *articleRow) article() ad.Article {
 // Articles visits the articles written after a revision, oldest first, and returns the last revision.
 func (s *Store) Articles(ctx context.Context, after int64, visit func(*ad.Article)) (last int64, err error) {
 	last = after
-	err = s.read(ctx, func(q *session) {
+	err = s.glance(ctx, func(q *session) {
 		var row articleRow
 		var a ad.Article
 		for range q.query(`SELECT `+articleColumns+`, revision FROM articles WHERE revision > $1 ORDER BY revision`, after).each(row.dest(&last)...) {
@@ -106,6 +106,8 @@ func (s *Store) FinishReading(ctx context.Context, jobs []ad.Job, updates []Arti
 	return s.write(ctx, func(q *session) {
 		for i, job := range jobs {
 			q.updateArticle(job.Article, updates[i])
+		}
+		for _, job := range jobs { // last, since commits to the log wait from here on
 			q.endJob(job)
 		}
 	})
@@ -130,7 +132,7 @@ func (q *session) updateArticle(id ad.ArticleID, update ArticleUpdate) bool {
 	if d == nil {
 		return false
 	}
-	q.exec(`INSERT INTO articles VALUES ((SELECT coalesce(max(revision), 0) + 1 FROM articles), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+	q.later(`INSERT INTO articles VALUES ((SELECT coalesce(max(revision), 0) + 1 FROM articles), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, read_at = $2, digest = $3, state = $4, topic = $5, supplied = $6,
 			safety_version = $7, risk = $8, terms = $9, embedder = $10, sketch = $11`,
 		int64(id), d.ReadAt, d.Digest, int64(d.State), int64(d.Topic), d.Supplied, int64(d.SafetyVersion),
@@ -140,11 +142,11 @@ func (q *session) updateArticle(id ad.ArticleID, update ArticleUpdate) bool {
 	if d.Label != nil {
 		unsafe, category = d.Label.Unsafe, d.Label.Category
 	}
-	q.exec(`INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7)
+	q.later(`INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (article_id) DO UPDATE SET problem = $3, unsafe = $4, category = $5, title = $6, text = $7`,
 		int64(id), d.URL, d.Problem, unsafe, category, d.Page.Title, d.Page.Text)
 	if c := d.Centre; c != nil {
-		q.exec(`INSERT INTO topics VALUES ($1, $2, $3, $4) ON CONFLICT (embedder, topic) DO UPDATE SET articles = $3, mean = $4`,
+		q.later(`INSERT INTO topics VALUES ($1, $2, $3, $4) ON CONFLICT (embedder, topic) DO UPDATE SET articles = $3, mean = $4`,
 			d.Embedder, int64(c.Topic), c.Articles, pack(c.Mean))
 	}
 	return true

@@ -16,7 +16,7 @@ import (
 
 // audit records a change by the context's actor, in the transaction that makes it.
 func (q *session) audit(action, subject, detail string) {
-	q.exec(`INSERT INTO audit VALUES ((SELECT coalesce(max(serial), 0) + 1 FROM audit), $1, $2, $3, $4, $5)`,
+	q.later(`INSERT INTO audit VALUES ((SELECT coalesce(max(serial), 0) + 1 FROM audit), $1, $2, $3, $4, $5)`,
 		time.Now().UnixMilli(), ad.Actor(q.ctx), action, subject, detail)
 }
 

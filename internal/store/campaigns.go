@@ -30,10 +30,10 @@ func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 		return false
 	}
 	if len(before) == 0 {
-		q.putCaps(nil, c, now)
+		defer q.putCaps(nil, c, now) // last, since commits to the log wait from there on
 		q.audit("added campaign", c.ID, "")
 	} else {
-		q.putCaps(before[0], c, now)
+		defer q.putCaps(before[0], c, now)
 		q.audit("changed campaign", c.ID, differences(before[0], c))
 	}
 	stored := q.candidates(`campaign_id = $1 AND (parent = 0 OR status IN ('pending', 'approved'))`, c.ID)
@@ -42,8 +42,8 @@ func (q *session) putCampaign(c *ad.Campaign, now time.Time) bool {
 		anchor.CreatedAt = now
 		number := q.putAnchor(&anchor)
 		kept[number] = true
-		q.exec(`UPDATE candidates SET anchor_id = $3 WHERE campaign_id = $1 AND parent = $2 AND anchor_id <> $3`, c.ID, number, anchor.AnchorID)
-		q.exec(`UPDATE candidates SET status = CASE WHEN reviewed THEN 'approved' ELSE 'pending' END, reason = ''
+		q.later(`UPDATE candidates SET anchor_id = $3 WHERE campaign_id = $1 AND parent = $2 AND anchor_id <> $3`, c.ID, number, anchor.AnchorID)
+		q.later(`UPDATE candidates SET status = CASE WHEN reviewed THEN 'approved' ELSE 'pending' END, reason = ''
 			WHERE campaign_id = $1 AND parent = $2 AND status = 'retired' AND reason = $3`, c.ID, number, anchorGone)
 	}
 	for _, old := range stored {
@@ -129,7 +129,8 @@ func (q *session) learnedFrom(campaign *ad.Campaign) (counts []ad.Count) {
 		return q.credits(campaign.ID)
 	}
 	var c ad.Count
-	for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1`, campaign.ID).
+	for range q.query(`SELECT candidate, segment, topic, article_id, impressions, clicks, shown_at FROM counts WHERE campaign_id = $1
+		ORDER BY candidate, segment, topic, article_id`, campaign.ID).
 		each(&c.Candidate, &c.Place.Segment, &c.Place.Topic, &c.Place.Article, &c.Impressions, &c.Clicks, &c.ShownAt) {
 		intern(&c.Place.Segment)
 		counts = append(counts, c)

@@ -73,7 +73,7 @@ func (q *session) addCandidate(c *ad.Candidate) (number int32) {
 // It drops those that the campaign has already, and those whose anchor has gone meanwhile.
 func (s *Store) FinishWriting(ctx context.Context, job ad.Job, edits []ad.Candidate) error {
 	return s.write(ctx, func(q *session) {
-		q.endJob(job)
+		defer q.endJob(job) // last, since commits to the log wait from there on
 		if len(edits) == 0 {
 			return
 		}
@@ -115,7 +115,7 @@ func (q *session) setStatus(c *ad.Candidate, status ad.Status, reason string) {
 func (s *Store) Texts(ctx context.Context, campaignID string) (texts []string, err error) {
 	err = s.read(ctx, func(q *session) {
 		var text string
-		for range q.query(`SELECT text FROM candidates WHERE campaign_id = $1`, campaignID).each(&text) {
+		for range q.query(`SELECT text FROM candidates WHERE campaign_id = $1 ORDER BY number`, campaignID).each(&text) {
 			texts = append(texts, text)
 		}
 	})

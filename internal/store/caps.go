@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -116,49 +114,26 @@ func (q *session) standing(decisions []*ad.Decision) (map[string]ad.Delivered, *
 			users[d.User.ID] = true
 		}
 	}
-	inGroups(slices.Collect(maps.Keys(delivered)), func(list string, ids []any) { q.readDelivered(delivered, `campaign_id IN `+list, ids...) })
-	return delivered, q.frequencies(slices.Collect(maps.Keys(users)), q.caps.limits)
-}
-
-func (q *session) readDelivered(into map[string]ad.Delivered, where string, args ...any) {
 	var id string
 	var d ad.Delivered
-	for range q.query(`SELECT campaign_id, total, day, today FROM caps WHERE `+where, args...).each(&id, &d.Total, &d.Day, &d.Today) {
-		into[id] = d
-	}
+	lookUpLater(q, capsByID, slices.Collect(maps.Keys(delivered)), func() { delivered[id] = d }, &id, &d.Total, &d.Day, &d.Today)
+	return delivered, q.frequencies(slices.Collect(maps.Keys(users)), q.caps.limits) // which flushes
 }
+
+const selectCaps = `SELECT campaign_id, total, day, today FROM caps`
+
+var capsByID = newLookup(selectCaps + ` WHERE campaign_id IN (?)`)
 
 // Delivered returns what each capped campaign has handed out.
 func (s *Store) Delivered(ctx context.Context) (map[string]ad.Delivered, error) {
 	delivered := map[string]ad.Delivered{}
-	return delivered, s.read(ctx, func(q *session) { q.readDelivered(delivered, `TRUE`) })
-}
-
-// parameterLists have 1, 2, 4 and so on up to 64 parameters, so that few statements need preparing.
-var parameterLists = func() (lists [7]string) {
-	for power := range lists {
-		parameters := make([]string, 1<<power)
-		for i := range parameters {
-			parameters[i] = fmt.Sprint("$", i+1)
+	return delivered, s.glance(ctx, func(q *session) {
+		var id string
+		var d ad.Delivered
+		for range q.query(selectCaps).each(&id, &d.Total, &d.Day, &d.Today) {
+			delivered[id] = d
 		}
-		lists[power] = "(" + strings.Join(parameters, ", ") + ")"
-	}
-	return lists
-}()
-
-// inGroups calls query with a list for IN and its arguments, until each value has been in one.
-func inGroups(values []string, query func(list string, args []any)) {
-	for group := range slices.Chunk(values, 1<<(len(parameterLists)-1)) {
-		power := 0
-		for 1<<power < len(group) {
-			power++
-		}
-		args := make([]any, 1<<power)
-		for i := range args {
-			args[i] = group[min(i, len(group)-1)]
-		}
-		query(parameterLists[power], args)
-	}
+	})
 }
 
 // mustRecount reports whether a campaign's new caps need counts that have not been kept.
@@ -169,9 +144,12 @@ func mustRecount(old, c *ad.Campaign) bool {
 // putCaps follows a change of a campaign's settings. Old is nil for a new campaign.
 func (q *session) putCaps(old, c *ad.Campaign, now time.Time) {
 	limits := c.Limits()
-	switch {
-	case limits == nil && !q.exec(`DELETE FROM caps WHERE campaign_id = $1`, c.ID):
+	if limits == nil && (old == nil || old.Limits() == nil) {
 		return
+	}
+	switch q.lockLog(); {
+	case limits == nil:
+		q.later(`DELETE FROM caps WHERE campaign_id = $1`, c.ID)
 	case mustRecount(old, c):
 		day, _ := limits.Day(now)
 		d := ad.Delivered{Day: day.Unix(), Today: q.caps.days.since(q, c.ID, day, now)}
@@ -181,8 +159,8 @@ func (q *session) putCaps(old, c *ad.Campaign, now time.Time) {
 			}
 		}
 		q.insert(setCaps, []any{c.ID, d.Total, d.Day, d.Today})
-	case limits != nil:
-		q.exec(`INSERT INTO caps VALUES ($1, 0, 0, 0) ON CONFLICT DO NOTHING`, c.ID)
+	default:
+		q.later(`INSERT INTO caps VALUES ($1, 0, 0, 0) ON CONFLICT DO NOTHING`, c.ID)
 	}
 	q.changed(capsChanged, c.ID)
 }

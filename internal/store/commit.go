@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,20 +23,21 @@ type commitQueue struct {
 type commitGroup struct {
 	batches  []*ad.Batch
 	receipts [][]ad.Receipt
-	err      error
+	errs     []error
 	full     chan struct{} // has a value once the expected callers have joined
 	done     chan struct{}
 }
 
 // Commit writes a batch to the log and returns once it is on disk, with a receipt for each of its events.
+// After ad.Unavailable the batch may be in the log or not, but never in part.
 func (s *Store) Commit(b *ad.Batch) ([]ad.Receipt, error) {
 	g, place := s.queue.join(b)
 	if place == 0 {
 		s.lead(g)
 	}
 	<-g.done
-	if g.err != nil {
-		return nil, g.err
+	if err := g.errs[place]; err != nil {
+		return nil, err
 	}
 	return g.receipts[place], nil
 }
@@ -57,10 +59,14 @@ func (c *commitQueue) join(b *ad.Batch) (g *commitGroup, place int) {
 // lead commits a group on behalf of all its callers.
 func (s *Store) lead(g *commitGroup) {
 	defer close(g.done)
-	defer s.writing.Unlock()
-	g.err = s.awaitTurn()
-	if s.queue.seal(g); g.err == nil {
-		g.err = s.transact(context.Background(), func(q *session) { g.receipts = q.log(g.batches) })
+	err := s.logging.enter(context.Background())
+	if err == nil {
+		defer s.logging.leave()
+	}
+	if s.queue.seal(g); err == nil {
+		g.receipts, g.errs = s.commitTogether(g.batches)
+	} else {
+		g.errs = slices.Repeat([]error{err}, len(g.batches))
 	}
 
 	s.queue.mu.Lock()
@@ -70,6 +76,18 @@ func (s *Store) lead(g *commitGroup) {
 		s.queue.expected += len(next.batches)
 		next.full = make(chan struct{}, 1)
 	}
+}
+
+// commitTogether commits batches at once. If the database refuses a value, it commits each half, so that only that batch fails.
+func (s *Store) commitTogether(batches []*ad.Batch) ([][]ad.Receipt, []error) {
+	receipts := make([][]ad.Receipt, len(batches))
+	err := s.logging.note(s.run(context.Background(), logging, func(q *session) { q.log(batches, receipts) }))
+	if half := len(batches) / 2; half > 0 && ad.CodeOf(err) == ad.Invalid {
+		receipts, errs := s.commitTogether(batches[:half])
+		moreReceipts, moreErrs := s.commitTogether(batches[half:])
+		return append(receipts, moreReceipts...), append(errs, moreErrs...)
+	}
+	return receipts, slices.Repeat([]error{err}, len(batches))
 }
 
 // seal closes a group to newcomers. Busy callers come straight back, so it gives them a moment:
@@ -91,13 +109,24 @@ func (c *commitQueue) seal(g *commitGroup) {
 	c.open = nil
 }
 
-// log writes batches. Decisions go first, since an event may be about one of them.
-func (q *session) log(batches []*ad.Batch) [][]ad.Receipt {
+// log writes batches, whose receipts are complete once it is committed. Decisions go first, since an event may be about one of them.
+func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt) {
 	sums := newSums()
+	l := q.newLedger(sums)
 	decisions := q.admit(batches)
+	l.recallFor(batches)
+	l.newDecisions = make([]any, 0, len(decisions)*insertDecisions.columns)
 	for _, d := range decisions {
-		sums.total(d.CampaignID, d.Reason).Requests++
+		l.addDecision(d)
 	}
+	for i, b := range batches {
+		receipts[i] = make([]ad.Receipt, len(b.Events))
+		for j := range b.Events {
+			l.joinEvent(&b.Events[j], &receipts[i][j])
+		}
+	}
+	l.save()
+	q.addSlates(decisions)
 	for _, b := range batches {
 		for _, r := range b.Refusals {
 			sums.refuse(r)
@@ -106,16 +135,6 @@ func (q *session) log(batches []*ad.Batch) [][]ad.Receipt {
 			q.addJob(&b.Jobs[i])
 		}
 	}
-	q.addSlates(decisions)
-	q.addDecisions(decisions)
-	receipts := make([][]ad.Receipt, len(batches))
-	for i, b := range batches {
-		receipts[i] = make([]ad.Receipt, len(b.Events))
-		for j := range b.Events {
-			q.joinEvent(&b.Events[j], sums, &receipts[i][j])
-		}
-	}
 	sums.journalRequests(q)
 	sums.save(q)
-	return receipts
 }

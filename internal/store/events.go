@@ -1,71 +1,114 @@
 package store
 
 import (
+	"bytes"
+	"maps"
+	"slices"
+
 	"github.com/adloop/adloop/internal/ad"
 )
 
+// A buyer is a user whose conversion goes to the last decision clicked, or else to the last one shown.
+type buyer struct {
+	decision ad.RequestID // zero if there is none
+	event    ad.EventType
+	touched  bool // by another channel
+}
+
+// note does nothing for nil.
+func (b *buyer) note(id ad.RequestID, event ad.EventType) {
+	if b != nil && (event > b.event || event == b.event && bytes.Compare(id[:], b.decision[:]) > 0) {
+		b.decision, b.event = id, event
+	}
+}
+
+var eventsByOrder = newLookup(`SELECT order_id, request_id FROM events WHERE order_id IN (?)`)
+
+// recallFor reads all that joining the batches' events needs.
+func (l *ledger) recallFor(batches []*ad.Batch) {
+	var ids []ad.RequestID
+	orders := map[string][]ad.RequestID{}
+	l.orders, l.buyers = map[string][]*loggedDecision{}, map[string]*buyer{}
+	for _, b := range batches {
+		for i := range b.Events {
+			e := &b.Events[i]
+			if e.OrderID != "" {
+				orders[e.OrderID] = nil
+			}
+			if e.RequestID != (ad.RequestID{}) {
+				ids = append(ids, e.RequestID)
+			} else if l.buyers[e.UserID] == nil {
+				l.recallBuyer(e.UserID)
+			}
+		}
+	}
+	if len(orders)+len(l.buyers) > 0 {
+		var order string
+		var id []byte
+		lookUp(l.q, eventsByOrder, slices.Collect(maps.Keys(orders)), func() {
+			orders[order], ids = append(orders[order], ad.RequestID(id)), append(ids, ad.RequestID(id))
+		}, &order, &id)
+		for _, b := range l.buyers {
+			ids = append(ids, b.decision)
+		}
+	}
+	if len(ids) > 0 {
+		l.recall(ids)
+	}
+	for order, ids := range orders {
+		for _, id := range ids {
+			if d := l.decisions[id]; d != nil {
+				l.orders[order] = append(l.orders[order], d)
+			}
+		}
+	}
+}
+
+func (l *ledger) recallBuyer(user string) {
+	b := entry(l.buyers, user)
+	var id []byte
+	l.q.query(`SELECT request_id, type FROM events WHERE user_id = $1 ORDER BY type DESC, request_id DESC LIMIT 1`, user).
+		later(func() { b.decision = ad.RequestID(id) }, &id, &b.event)
+	l.q.query(`SELECT 1 FROM touches WHERE user_id = $1 LIMIT 1`, user).later(func() { b.touched = true }, new(int))
+}
+
 // joinEvent finds an event's decision and counts the event, unless it has been counted.
-func (q *session) joinEvent(e *ad.Event, sums *sums, receipt *ad.Receipt) {
+func (l *ledger) joinEvent(e *ad.Event, receipt *ad.Receipt) {
 	id := e.RequestID
 	if id == (ad.RequestID{}) {
-		if id = q.creditUser(e, receipt); id == (ad.RequestID{}) {
+		if id = l.creditUser(e, receipt); id == (ad.RequestID{}) {
 			return
 		}
 	}
-	d, found := q.countedDecision(id)
-	if !found {
+	d := l.decisions[id]
+	if d == nil {
 		receipt.Rejection = "request_id names no decision"
 		return
 	}
-	if receipt.Duplicate = !q.addEvent(&d, e, sums); receipt.Duplicate {
-		q.addFurtherOrder(&d, e)
+	if receipt.Duplicate = !l.addEvent(d, e); receipt.Duplicate {
+		l.q.addFurtherOrder(&d.Decision, e)
 		return
 	}
 	receipt.CampaignID, receipt.Article = d.CampaignID, d.Article
-	receipt.Shown = e.Type == ad.Impression || e.Type.ImpliesImpression() && q.addEvent(&d, &ad.Event{Type: ad.Impression, At: e.At}, sums)
-	cell := sums.cell(&d)
+	receipt.Shown = e.Type == ad.Impression || e.Type.ImpliesImpression() && l.addEvent(d, &ad.Event{Type: ad.Impression, At: e.At})
+	cell := l.sums.cell(&d.Decision)
 	cell.receipts = append(cell.receipts, receipt)
 }
 
-// creditUser returns the decision that a user's conversion goes to: the last one clicked, or else the last one shown.
+// creditUser returns the decision that a user's conversion goes to.
 // If there is none to count it for, it says why in the receipt and returns a zero id.
-func (q *session) creditUser(e *ad.Event, receipt *ad.Receipt) (id ad.RequestID) {
+func (l *ledger) creditUser(e *ad.Event, receipt *ad.Receipt) (none ad.RequestID) {
+	switch b := l.buyers[e.UserID]; {
 	// A repeated order must not go to a later decision, which may be another campaign's.
-	receipt.Duplicate = e.OrderID != "" && q.query(`SELECT 1 FROM events e JOIN decisions d ON d.id = e.request_id
-		WHERE e.order_id = $1 AND d.user_id = $2`, e.OrderID, e.UserID).first(new(int))
-	if receipt.Duplicate {
-		return id
+	case slices.ContainsFunc(l.orders[e.OrderID], func(d *loggedDecision) bool { return d.User.ID == e.UserID }):
+		receipt.Duplicate = true
+	case b.decision != none:
+		return b.decision
+	case b.touched: // other channels earned it
+		receipt.Duplicate = true
+		l.q.addOrder(e.UserID, "", e).later(func() { receipt.Duplicate = false }, new(int))
+	default:
+		receipt.Rejection = "user_id has no impression or click"
 	}
-	var found []byte
-	if !q.query(`SELECT request_id FROM events WHERE user_id = $1 ORDER BY type DESC, request_id DESC LIMIT 1`, e.UserID).first(&found) {
-		if q.query(`SELECT 1 FROM touches WHERE user_id = $1`, e.UserID).first(new(int)) { // other channels earned it
-			receipt.Duplicate = !q.addOrder(e.UserID, "", e)
-		} else {
-			receipt.Rejection = "user_id has no impression or click"
-		}
-	}
-	copy(id[:], found)
-	return id
-}
-
-// addEvent reports whether the event is new.
-func (q *session) addEvent(d *ad.Decision, e *ad.Event, sums *sums) bool {
-	var user, campaign any
-	if e.Type == ad.Impression || e.Type == ad.Click {
-		user = orNull(d.User.ID)
-	}
-	if e.OrderID != "" {
-		campaign = d.CampaignID
-	}
-	if !q.exec(`INSERT INTO events VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
-		d.ID[:], int64(e.Type), e.At.UnixMilli(), user, campaign, orNull(e.OrderID), e.Value) {
-		return false
-	}
-	sums.total(d.CampaignID, d.Reason).Count(e.Type, e.Value)
-	sums.holdout.count(d, e.Type)
-	sums.breakdowns.count(d, e)
-	cell := sums.cell(d)
-	cell.Count(e.Type, e.Value)
-	cell.shownAt = max(cell.shownAt, e.At.Unix())
-	return true
+	return none
 }

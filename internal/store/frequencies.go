@@ -20,15 +20,15 @@ type frequency struct {
 	changed  bool
 }
 
+var frequenciesByUser = newLookup(`SELECT user_id, campaign_id, times FROM frequencies WHERE user_id IN (?) ORDER BY user_id, campaign_id`)
+
 func (q *session) frequencies(users []string, limits map[string]*ad.Limits) *frequencies {
 	f := &frequencies{limits, map[string][]*frequency{}}
 	var user, campaign string
 	var times []byte
-	inGroups(users, func(list string, args []any) {
-		for range q.query(`SELECT user_id, campaign_id, times FROM frequencies WHERE user_id IN `+list, args...).each(&user, &campaign, &times) {
-			f.users[user] = append(f.users[user], &frequency{campaign: campaign, times: unpack(make([]uint32, len(times)/4), times)})
-		}
-	})
+	lookUp(q, frequenciesByUser, users, func() {
+		f.users[user] = append(f.users[user], &frequency{campaign: campaign, times: unpack(make([]uint32, len(times)/4), times)})
+	}, &user, &campaign, &times)
 	return f
 }
 

@@ -19,7 +19,12 @@ func (im *Importer) Segments(users []ad.User) bool {
 	for _, user := range users {
 		cells = append(cells, user.ID, user.Segment)
 	}
-	return im.note(im.q.insert(putSegments, cells), ad.SegmentsChanged, "")
+	var changes int64
+	for some := range im.q.inserts(putSegments, cells) {
+		im.q.countLater(&changes, some.statement, some.args...)
+	}
+	im.q.flush()
+	return im.note(changes > 0, ad.SegmentsChanged, "")
 }
 
 // History replaces the counts from which a campaign starts. Like those that it serves, they stay with an anchor's creative.

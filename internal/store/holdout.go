@@ -27,7 +27,7 @@ func (s holdoutSums) save(q *session) {
 func (q *session) holdoutCells(campaignID string) (cells []ad.HoldoutCell) {
 	var c ad.HoldoutCell
 	for range q.query(`SELECT campaign_id, share, held_out, user_group, impressions, clicks FROM holdout_cells WHERE `+ofCampaign(campaignID)+`
-		ORDER BY campaign_id, share`, campaignID).each(&c.CampaignID, &c.Share, &c.HeldOut, &c.Group, &c.Impressions, &c.Clicks) {
+		ORDER BY campaign_id, share, held_out, user_group`, campaignID).each(&c.CampaignID, &c.Share, &c.HeldOut, &c.Group, &c.Impressions, &c.Clicks) {
 		cells = append(cells, c)
 	}
 	return cells

@@ -42,8 +42,9 @@ func (s *sums) journalRequests(q *session) {
 
 // takeJournal empties the journal into the sums, which must then be saved.
 func (s *sums) takeJournal(q *session) {
+	q.lockLog()
 	s.readJournal(q)
-	q.exec(`DELETE FROM journal`)
+	q.later(`DELETE FROM journal`)
 }
 
 // readJournal adds the requests that the totals do not hold yet.

@@ -3,15 +3,15 @@ package store
 import (
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 func TestTotalsAreExactBeforeAndAfterTheJournalIsFolded(t *testing.T) {
-	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "test.db"), Options{Create: true, Throwaway: true})
+	s, err := Open(t.Context(), storetest.New(t), Options{Create: true, Throwaway: true})
 	if err != nil {
 		t.Fatal(err)
 	}

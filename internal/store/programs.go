@@ -12,7 +12,7 @@ import (
 func (s *Store) AddWritings(ctx context.Context, writings []ad.Writing) error {
 	return s.write(ctx, func(q *session) {
 		for _, w := range writings {
-			q.exec(`INSERT INTO writings VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			q.later(`INSERT INTO writings VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 				w.CampaignID, int64(w.Article), w.Program, w.Brief, w.Drafts, w.Blocked, w.At.UnixMilli())
 		}
 	})
@@ -76,7 +76,7 @@ func (s *Store) ReviewedEdits(ctx context.Context) (edits []ad.ReviewedEdit, err
 		var trace []byte
 		for range q.query(`SELECT c.id, c.campaign_id, a.text, a.cta, c.origin_id, c.trace
 			FROM candidates c JOIN candidates a ON a.campaign_id = c.campaign_id AND a.number = c.parent
-			WHERE c.reviewed OR c.status = 'rejected'`).each(&e.ID, &e.CampaignID, &e.Anchor.Text, &e.Anchor.CTA, &e.Article, &trace) {
+			WHERE c.reviewed OR c.status = 'rejected' ORDER BY c.campaign_id, c.number`).each(&e.ID, &e.CampaignID, &e.Anchor.Text, &e.Anchor.CTA, &e.Article, &trace) {
 			if e.Trace = (ad.Trace{}); trace != nil {
 				q.fail(json.Unmarshal(trace, &e.Trace))
 			}

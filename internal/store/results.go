@@ -25,7 +25,8 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),
 				coalesce(sum(viewable), 0), coalesce(sum(clicks), 0), coalesce(sum(conversions), 0), coalesce(sum(value), 0)
 			FROM (SELECT * FROM candidates WHERE `+where+`) t LEFT JOIN counts c ON c.campaign_id = t.campaign_id AND c.candidate = t.number
-			GROUP BY t.campaign_id, t.number HAVING t.status = 'approved' OR count(c.candidate) > 0 ORDER BY t.campaign_id, t.number`, campaignID).
+			GROUP BY t.campaign_id, t.number, t.id, t.anchor_id, t.text, t.parent, t.status
+			HAVING t.status = 'approved' OR count(c.candidate) > 0 ORDER BY t.campaign_id, t.number`, campaignID).
 			each(&c.CandidateID, &c.CampaignID, &c.AnchorID, &c.Text, &c.Generated, &c.Status, &c.Impressions, &c.Viewable, &c.Clicks, &c.Conversions, &c.Value) {
 			c.ClickRate = c.Rate()
 			r.Candidates = append(r.Candidates, c)
@@ -38,8 +39,8 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 		}
 		for range q.query(`SELECT url, title, top.category, requests FROM
 				(SELECT article_id, category, sum(requests) AS requests FROM blocks t WHERE article_id <> 0 AND `+where+`
-				GROUP BY article_id, category ORDER BY 3 DESC, article_id LIMIT $2) top
-			JOIN pages p ON p.article_id = top.article_id ORDER BY requests DESC, url`, campaignID, blockedListed).
+				GROUP BY article_id, category ORDER BY 3 DESC, article_id, category LIMIT $2) top
+			JOIN pages p ON p.article_id = top.article_id ORDER BY requests DESC, url, top.category`, campaignID, blockedListed).
 			each(&b.URL, &b.Title, &category, &b.Requests) {
 			b.Category = category.String()
 			r.BlockedArticles = append(r.BlockedArticles, b)

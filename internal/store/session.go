@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"unique"
 )
@@ -12,68 +10,25 @@ import (
 // A session runs the statements of one transaction. It keeps the first error and
 // runs nothing after it, so its users check once, at the end.
 type session struct {
-	ctx context.Context
-	db  interface {
-		ExecContext(context.Context, string, ...any) (sql.Result, error)
-		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
-	}
+	ctx  context.Context
+	db   connection
+	link *link // db, on Postgres
 	err  error
-	caps *capBook // of a write
+	caps *capBook
 }
 
-// read runs body on one consistent view of the database.
-func (s *Store) read(ctx context.Context, body func(*session)) error {
-	tx, err := s.readers.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // nothing was written
-	q := &session{ctx: ctx, db: tx}
-	body(q)
-	return q.err
+type connection interface {
+	exec(ctx context.Context, statement string, args []any) (changed bool, err error)
+	query(ctx context.Context, statement string, args []any) (cursor, error)
 }
 
-// write runs body in a transaction, which it commits unless the session fails.
-func (s *Store) write(ctx context.Context, body func(*session)) error {
-	defer s.writing.Unlock()
-	if err := s.awaitTurn(); err != nil {
-		return err
-	}
-	return s.transact(ctx, body)
+type cursor interface {
+	Next() bool
+	Scan(dest ...any) error
+	finish() error
 }
 
-// awaitTurn locks s.writing. It fails if a write ahead in the queue gave up on another process,
-// or each in the queue would wait out the same lock after the other.
-func (s *Store) awaitTurn() error {
-	lockouts := s.lockouts.Load()
-	s.writing.Lock()
-	if s.lockouts.Load() != lockouts {
-		return errLocked
-	}
-	return nil
-}
-
-// transact is write for a caller that holds s.writing.
-func (s *Store) transact(ctx context.Context, body func(*session)) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// The driver starts a goroutine for each statement that can be cancelled.
-	q := &session{ctx: context.WithoutCancel(ctx), db: s.writer, caps: &s.caps}
-	if q.exec(beginWrite); q.err != nil {
-		return s.outage(q.err)
-	}
-	committed := false
-	defer func() {
-		if !committed {
-			_, _ = s.writer.ExecContext(q.ctx, "ROLLBACK") // some errors have rolled back already
-		}
-	}()
-	body(q)
-	q.exec("COMMIT")
-	committed = q.err == nil
-	return s.outage(q.err)
-}
+func (q *session) onPostgres() bool { return q.link != nil }
 
 // fail records err, if it is the first, and reports whether the session has failed.
 func (q *session) fail(err error) bool {
@@ -88,12 +43,27 @@ func (q *session) exec(statement string, args ...any) bool {
 	if q.err != nil {
 		return false
 	}
-	result, err := q.db.ExecContext(q.ctx, statement, args...)
-	if q.fail(err) {
-		return false
+	changed, err := q.db.exec(q.ctx, statement, args)
+	return !q.fail(err) && changed
+}
+
+// later is exec without waiting: on Postgres the statement travels with the next one that is waited for.
+func (q *session) later(statement string, args ...any) { q.countLater(nil, statement, args...) }
+
+// countLater is later, and adds 1 to changes, by the next flush, if the statement changes a row.
+func (q *session) countLater(changes *int64, statement string, args ...any) {
+	if q.onPostgres() && q.err == nil {
+		q.fail(q.link.later(q.ctx, step{statement: statement, args: args, changes: changes}))
+	} else if q.exec(statement, args...) && changes != nil {
+		*changes++
 	}
-	changed, err := result.RowsAffected()
-	return !q.fail(err) && changed > 0
+}
+
+// flush waits for all that was left for later.
+func (q *session) flush() {
+	if q.onPostgres() && q.err == nil {
+		q.fail(q.link.flush(q.ctx))
+	}
 }
 
 // A query is a statement whose rows have not been asked for yet.
@@ -111,11 +81,11 @@ func (r query) each(dest ...any) iter.Seq[struct{}] {
 		if r.q.err != nil {
 			return
 		}
-		rows, err := r.q.db.QueryContext(r.q.ctx, r.statement, r.args...)
+		rows, err := r.q.db.query(r.q.ctx, r.statement, r.args)
 		if r.q.fail(err) {
 			return
 		}
-		defer func() { r.q.fail(errors.Join(rows.Err(), rows.Close())) }()
+		defer func() { r.q.fail(rows.finish()) }()
 		for rows.Next() {
 			if r.q.fail(rows.Scan(dest...)) || !yield(struct{}{}) {
 				return
@@ -132,45 +102,15 @@ func (r query) first(dest ...any) bool {
 	return false
 }
 
-// A writer is the one connection that writes. It prepares each statement once.
-type writer struct {
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-}
-
-func (w *writer) prepare(ctx context.Context, statement string) (*sql.Stmt, error) {
-	if prepared, ok := w.statements[statement]; ok {
-		return prepared, nil
+// later scans each row into dest and calls visit, by the next flush or commit.
+func (r query) later(visit func(), dest ...any) {
+	if r.q.onPostgres() && r.q.err == nil {
+		r.q.fail(r.q.link.later(r.q.ctx, step{statement: r.statement, args: r.args, visit: visit, dest: dest}))
+		return
 	}
-	prepared, err := w.conn.PrepareContext(ctx, statement)
-	if err == nil {
-		w.statements[statement] = prepared
+	for range r.each(dest...) {
+		visit()
 	}
-	return prepared, err
-}
-
-func (w *writer) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
-	prepared, err := w.prepare(ctx, statement)
-	if err != nil {
-		return nil, err
-	}
-	return prepared.ExecContext(ctx, args...)
-}
-
-func (w *writer) QueryContext(ctx context.Context, statement string, args ...any) (*sql.Rows, error) {
-	prepared, err := w.prepare(ctx, statement)
-	if err != nil {
-		return nil, err
-	}
-	return prepared.QueryContext(ctx, args...)
-}
-
-func (w *writer) close() error {
-	var errs []error
-	for _, prepared := range w.statements {
-		errs = append(errs, prepared.Close())
-	}
-	return errors.Join(append(errs, w.conn.Close())...)
 }
 
 // intern makes equal texts share their bytes. A server keeps many, and the garbage collector visits each copy.

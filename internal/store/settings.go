@@ -23,7 +23,7 @@ func (q *session) set(name, value string) {
 
 // Setting returns a value that adloop has noted for itself, or "".
 func (s *Store) Setting(ctx context.Context, name string) (value string, err error) {
-	err = s.read(ctx, func(q *session) { value = q.setting(name) })
+	err = s.glance(ctx, func(q *session) { value = q.setting(name) })
 	return value, err
 }
 
@@ -53,9 +53,11 @@ func (s *Store) StopServing(ctx context.Context) error {
 
 // Serving reports whether a server runs on the database, or did when it was last killed.
 func (s *Store) Serving(ctx context.Context) (serving bool, err error) {
-	err = s.read(ctx, func(q *session) { serving = q.setting("serving") != "" })
+	err = s.read(ctx, func(q *session) { serving = q.serving() })
 	return serving, err
 }
+
+func (q *session) serving() bool { return q.setting("serving") != "" || q.attended() }
 
 // RewardWindow returns the window that the server last ran with.
 func (s *Store) RewardWindow(ctx context.Context) (window time.Duration, err error) {
@@ -73,8 +75,11 @@ func (s *Store) RewardWindow(ctx context.Context) (window time.Duration, err err
 // probeBytes is more than a usual commit needs, so that a disk with a few pages left still counts as full.
 const probeBytes = 256 << 10
 
-// Probe takes some room and gives it back, to learn whether writes succeed.
+// Probe takes some room and gives it back, to learn whether commits succeed.
 func (s *Store) Probe(ctx context.Context) error {
+	if s.postgres != nil {
+		return s.probeLog(ctx)
+	}
 	const forget = `DELETE FROM settings WHERE name = 'probe'`
 	err := s.write(ctx, func(q *session) {
 		q.exec(forget)
@@ -86,15 +91,30 @@ func (s *Store) Probe(ctx context.Context) error {
 	return s.write(ctx, func(q *session) { q.exec(forget) })
 }
 
+// probeLog waits for no write, since on Postgres commits do not either.
+func (s *Store) probeLog(ctx context.Context) error {
+	if err := s.logging.enter(ctx); err != nil {
+		return err
+	}
+	defer s.logging.leave()
+	noise := make([]byte, probeBytes) // which cannot be compressed
+	_, _ = rand.Read(noise)           // it never fails
+	return s.logging.note(s.run(ctx, logging, func(q *session) {
+		q.makePartition(time.Now().UTC())
+		q.later(`INSERT INTO slates VALUES ($1, 0, $2) ON CONFLICT DO NOTHING`, int64(0), noise)
+		q.later(`DELETE FROM slates WHERE id = 0 AND odds = $1`, noise)
+	}))
+}
+
 // changed tells running servers to read something again. Each thing has one row, so the table stays small.
 func (q *session) changed(kind ad.ChangeKind, key string) {
-	q.exec(`INSERT INTO changes VALUES ($1, $2, (SELECT coalesce(max(serial), 0) + 1 FROM changes))
+	q.later(`INSERT INTO changes VALUES ($1, $2, (SELECT coalesce(max(serial), 0) + 1 FROM changes))
 		ON CONFLICT (kind, key) DO UPDATE SET serial = excluded.serial`, string(kind), key)
 }
 
 // Changes lists what has changed since a serial, oldest first.
 func (s *Store) Changes(ctx context.Context, after int64) (changes []ad.Change, err error) {
-	err = s.read(ctx, func(q *session) {
+	err = s.glance(ctx, func(q *session) {
 		var c ad.Change
 		for range q.query(`SELECT serial, kind, key FROM changes WHERE serial > $1 ORDER BY serial`, after).each(&c.Serial, &c.Kind, &c.Key) {
 			changes = append(changes, c)

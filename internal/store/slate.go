@@ -33,11 +33,22 @@ func hashLineup(policyVersion string, lineup []byte) uint64 {
 	return h.Sum64()
 }
 
-// addSlate stores a slate, and its lineup under a hash of that.
-func (q *session) addSlate(id int64, policyVersion string, lineup, odds []byte) {
+// slateRows gathers slates to be stored, each with its lineup under a hash of that.
+type slateRows struct{ lineups, slates []any }
+
+var (
+	insertLineups = newBulk("lineups", 3, "DO NOTHING")
+	insertSlates  = newBulk("slates", 3, "DO NOTHING")
+)
+
+func (r *slateRows) add(id int64, policyVersion string, lineup, odds []byte) {
 	lineupID := int64(hashLineup(policyVersion, lineup))
-	q.exec(`INSERT INTO lineups VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, lineupID, policyVersion, orNull(lineup))
-	q.exec(`INSERT INTO slates VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, lineupID, orNull(odds))
+	r.lineups, r.slates = append(r.lineups, lineupID, policyVersion, orNull(lineup)), append(r.slates, id, lineupID, orNull(odds))
+}
+
+func (r *slateRows) save(q *session) {
+	q.insert(insertLineups, r.lineups)
+	q.insert(insertSlates, r.slates)
 }
 
 func appendSteps(dst []byte, x, highest, steps float64) []byte {

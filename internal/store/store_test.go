@@ -17,19 +17,22 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 var noon = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
 
-// A fixture is a store in a file of its own, with the campaigns shoes and boots of three anchors each.
+// A fixture is a store in a database of its own, with the campaigns shoes and boots of three anchors each.
 type fixture struct {
 	*Store
 	t    *testing.T
 	path string
 }
 
-func newFixture(t *testing.T) *fixture {
-	f := &fixture{t: t, path: filepath.Join(t.TempDir(), "ad loop?#%.db")}
+func newFixture(t *testing.T) *fixture { return fixtureAt(t, storetest.New(t)) }
+
+func fixtureAt(t *testing.T, db string) *fixture {
+	f := &fixture{t: t, path: db}
 	f.reopen()
 	t.Cleanup(func() { f.must(f.Close()) })
 	f.putAnchors("shoes", "One", "Two", "Three")
@@ -71,7 +74,11 @@ func (f *fixture) commit(b ad.Batch) []ad.Receipt {
 
 func (f *fixture) number(statement string) (n int) {
 	f.t.Helper()
-	f.must(f.readers.QueryRow(statement).Scan(&n))
+	f.must(f.read(f.t.Context(), func(q *session) {
+		if !q.query(statement).first(&n) {
+			q.fail(sql.ErrNoRows)
+		}
+	}))
 	return n
 }
 
@@ -117,7 +124,7 @@ func TestOnlyItsOwnerCanReadTheDatabase(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no file modes")
 	}
-	f := newFixture(t)
+	f := fixtureAt(t, storetest.SQLite(t))
 	for _, path := range []string{f.path, f.path + "-wal"} {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s: %v, %v", path, info, err)
@@ -141,7 +148,7 @@ func TestProcessesCreateTheDatabaseAtOnce(t *testing.T) {
 		return
 	}
 	for range 4 {
-		f := &fixture{t: t, path: filepath.Join(t.TempDir(), "adloop.db")}
+		f := &fixture{t: t, path: storetest.New(t)}
 		wait, start, err := os.Pipe()
 		f.must(err)
 		var running sync.WaitGroup
@@ -159,7 +166,7 @@ func TestProcessesCreateTheDatabaseAtOnce(t *testing.T) {
 		f.must(errors.Join(wait.Close(), start.Close()))
 		running.Wait()
 		f.reopen()
-		if sites := f.number(`SELECT count(*) FROM sites`); sites != processes || f.number(`SELECT journal_mode = 'wal' FROM pragma_journal_mode`) != 1 {
+		if sites := f.number(`SELECT count(*) FROM sites`); sites != processes || f.postgres == nil && f.number(`SELECT journal_mode = 'wal' FROM pragma_journal_mode`) != 1 {
 			t.Errorf("%d processes wrote, or there is no write-ahead log", sites)
 		}
 		f.must(f.Close())
@@ -172,7 +179,8 @@ func TestWritesInAQueueShareOneWaitForALock(t *testing.T) {
 	f.must(err)
 	defer other.Close()
 	const writes = 20
-	f.must(other.write(t.Context(), func(*session) {
+	f.must(other.write(t.Context(), func(q *session) {
+		q.flush()
 		var writers sync.WaitGroup
 		for range writes {
 			writers.Go(func() {
@@ -183,16 +191,16 @@ func TestWritesInAQueueShareOneWaitForALock(t *testing.T) {
 		}
 		writers.Wait()
 	}))
-	if waits := f.lockouts.Load(); waits > writes/2 {
+	if waits := f.writing.lockouts.Load(); waits > writes/2 {
 		t.Errorf("%d of %d writes waited out the lock", waits, writes)
 	}
 	f.must(f.PutSite(t.Context(), "example.com"))
 }
 
 func TestAFullDatabaseTakesNothingByHalves(t *testing.T) {
-	f := newFixture(t)
+	f := fixtureAt(t, storetest.SQLite(t))
 	limit := func(pages int) {
-		_, err := f.writer.conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+		_, err := f.database.(*sqliteFile).writer.conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
 		f.must(err)
 	}
 	limit(f.number(`PRAGMA page_count`) + 3)

@@ -9,22 +9,24 @@ import (
 )
 
 // Touch adds a touch of another channel, or corrects its value. repeat is the number of earlier rows of its file that differ at most in value.
+// The row is counted later.
 func (im *Importer) Touch(t ad.Touch, repeat int) bool {
-	return im.q.exec(`INSERT INTO touches VALUES ($1, $2, $3, $4, $5, $6, $7)
+	im.q.countLater(&im.counted, `INSERT INTO touches VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (user_id, at, brand, channel, conversion, repeat) DO UPDATE SET value = $7 WHERE touches.value <> $7`,
 		t.UserID, t.At.UnixMicro(), t.Brand, t.Channel, t.Conversion, repeat, t.Value)
+	return false
 }
 
 // addFurtherOrder keeps an order that its decision had no room for.
 func (q *session) addFurtherOrder(d *ad.Decision, e *ad.Event) {
-	if e.Type == ad.Conversion && e.OrderID != "" && d.User.ID != "" {
-		q.addOrder(d.User.ID, d.CampaignID, e)
+	if e.Type == ad.Conversion && e.OrderID != "" && d.User.ID != "" && !e.Keyless {
+		q.addOrder(d.User.ID, d.CampaignID, e).later(func() {}, new(int))
 	}
 }
 
-// addOrder reports whether the order is new. A user has one order without an id at most, so that sending it again does no harm.
-func (q *session) addOrder(userID, campaignID string, e *ad.Event) bool {
-	return q.exec(`INSERT INTO further_orders VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, userID, e.OrderID, campaignID, e.At.UnixMilli(), e.Value)
+// addOrder is a query that has a row if the order is new. A user has one order without an id at most, so that sending it again does no harm.
+func (q *session) addOrder(userID, campaignID string, e *ad.Event) query {
+	return q.query(`INSERT INTO further_orders VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING 1`, userID, e.OrderID, campaignID, e.At.UnixMilli(), e.Value)
 }
 
 // OtherTouches visits the touches and conversions that the log's decisions do not hold: those that were imported, and further orders.
