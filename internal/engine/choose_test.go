@@ -71,6 +71,14 @@ func TestAPlacementGoesByPriorityThenWeightThenHouse(t *testing.T) {
 	r.wantShares(Request{Placement: "footer"}, map[string]float64{"paused": 1})
 }
 
+func TestWeightsHoldAmongAFewOfManyCampaigns(t *testing.T) {
+	r := newRig(t)
+	for i := range 80 {
+		r.put(fmt.Sprint("c", i), func(c *ad.Campaign) { c.Weight, c.Paused = new(float64(i+1)), i != 9 && i != 29 && i != 59 }, "A")
+	}
+	r.wantShares(Request{Placement: "sidebar"}, map[string]float64{"c9": 0.1, "c29": 0.3, "c59": 0.6})
+}
+
 func TestWhatACappedCampaignCannotTakeIsSharedByWeight(t *testing.T) {
 	r := newRig(t)
 	r.put("a", nil, "A")

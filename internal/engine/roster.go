@@ -18,13 +18,14 @@ type roster struct {
 	source     *map[string]*campaign
 	generation int64
 
-	campaigns []*campaign
-	settings  []*ad.Campaign
-	places    map[string]int
-	weights   []float64
-	tierEnds  []int32      // for each, the place after the last campaign that ranks with it
-	gates     []decide.Set // for each, the campaigns that admit the same articles
-	targets   *decide.Targets
+	campaigns  []*campaign
+	settings   []*ad.Campaign
+	places     map[string]int
+	weights    []float64
+	weightSums []float64    // of those before each place
+	tierEnds   []int32      // for each, the place after the last campaign that ranks with it
+	gates      []decide.Set // for each, the campaigns that admit the same articles
+	targets    *decide.Targets
 
 	standings atomic.Pointer[standings]
 	checking  sync.Mutex
@@ -82,6 +83,7 @@ func newRoster(source *map[string]*campaign, generation int64) *roster {
 	}
 	slices.SortFunc(r.campaigns, func(a, b *campaign) int { return cmp.Or(ranks[b]-ranks[a], cmp.Compare(a.id, b.id)) })
 	gates := map[decide.Gate]decide.Set{}
+	r.weightSums = []float64{0}
 	for i, c := range r.campaigns {
 		gate := pools[c].Gate
 		if gates[gate] == nil {
@@ -90,6 +92,7 @@ func newRoster(source *map[string]*campaign, generation int64) *roster {
 		gates[gate].Add(i)
 		r.places[c.id], r.gates = i, append(r.gates, gates[gate])
 		r.settings, r.weights = append(r.settings, pools[c].Campaign), append(r.weights, pools[c].Campaign.DrawWeight())
+		r.weightSums = append(r.weightSums, r.weightSums[i]+r.weights[i])
 	}
 	r.tierEnds = make([]int32, len(r.campaigns))
 	for i, c := range slices.Backward(r.campaigns) {
@@ -153,8 +156,21 @@ func (r *roster) unseen(among decide.Set, shown []string) decide.Set {
 
 // draw picks by weight among the campaigns in a set that rank highest. It returns -1 if the set is empty.
 func (r *roster) draw(among decide.Set, rng *rand.PCG) int {
+	first := among.First()
+	if first < 0 {
+		return -1
+	}
+	uniform := func() float64 { return float64(rng.Uint64()>>11) / (1 << 53) }
+	// Drawing from the whole tier until a member of the set comes up has the same odds, and seldom takes long.
+	sums := r.weightSums[first : r.tierEnds[first]+1]
+	for range 8 {
+		above, _ := slices.BinarySearch(sums, sums[0]+uniform()*(sums[len(sums)-1]-sums[0]))
+		if i := first + above - 1; above > 0 && above < len(sums) && among.Has(i) {
+			return i
+		}
+	}
 	weight, end := r.tier(among)
-	drawn, left := -1, weight*float64(rng.Uint64()>>11)/(1<<53)
+	drawn, left := -1, weight*uniform()
 	for i := range among.All() {
 		if i >= end || left < 0 {
 			break
