@@ -42,6 +42,7 @@ var extraDecisionColumns = []logColumn{
 	jsonColumn("candidates", func(r *ad.LogRow) []byte { return r.Candidates }),
 	textColumn("reason", func(r *ad.LogRow) string { return string(r.Reason) }),
 	numberColumn("holdout_share", func(r *ad.LogRow) float64 { return r.HoldoutShare }),
+	textColumn("placement", func(r *ad.LogRow) string { return r.Placement }),
 	textColumn("user_id", func(r *ad.LogRow) string { return r.User.ID }),
 	jsonColumn("features", func(r *ad.LogRow) []byte {
 		features := map[string]string{}

@@ -144,6 +144,7 @@ func withStore(ctx context.Context, path string, o store.Options, body func(*sto
 	if err != nil {
 		return err
 	}
+	db.UseArchiveFolder(archiveOverride())
 	err = errors.Join(body(db), db.Close())
 	if _, fromDriver := errors.AsType[driverError](err); fromDriver {
 		return fmt.Errorf("%s: %w", path, err)

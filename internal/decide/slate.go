@@ -25,6 +25,25 @@ type slate struct {
 	probabilities []float64
 	unlogged      atomic.Pointer[ad.Slate] // the full record, dropped once the log has it
 	reused        atomic.Bool
+	day           atomic.Int64 // of its first decision, counted from 1
+}
+
+// serves reports whether the slate is for a request's day in UTC. Each serves one, so that it can be archived with that day's decisions.
+func (s *slate) serves(id ad.RequestID) bool {
+	day := id.Time().Unix()/86400 + 1
+	return s.day.Load() == day || s.day.CompareAndSwap(0, day) || s.day.Load() == day
+}
+
+// slateFor returns the slate of a context on a request's day.
+func (s *Snapshot) slateFor(key context, id ad.RequestID) *slate {
+	for {
+		if found := s.slate(key); found.serves(id) {
+			return found
+		}
+		s.mu.Lock()
+		delete(s.slates, key)
+		s.mu.Unlock()
+	}
 }
 
 // slateIDs start from the time so that the log appends them, and at random so that servers differ.

@@ -150,7 +150,7 @@ func (s *Snapshot) Decide(r *Request) Choice {
 		key.place.Topic = s.beliefs.standIn(r.Place)
 		key.defaultOnly = r.Article.State == ad.Unread && *s.Campaign.Generate > 0
 	}
-	c.context, c.slate = key, s.slate(key)
+	c.context, c.slate = key, s.slateFor(key, r.ID)
 	c.SlateID, c.Slate = c.slate.id, c.slate.unlogged.Load()
 
 	probabilities := c.slate.probabilities

@@ -22,7 +22,10 @@ func (b *buyer) note(id ad.RequestID, event ad.EventType) {
 	}
 }
 
-var eventsByOrder = newLookup(`SELECT order_id, request_id FROM events WHERE order_id IN (?)`)
+var (
+	eventsByOrder  = newLookup(`SELECT order_id, request_id FROM events WHERE order_id IN (?)`)
+	archivedOrders = newLookup(`SELECT order_id, campaign_id, coalesce(user_id, '') FROM archived_orders WHERE order_id IN (?)`)
+)
 
 // recallFor reads all that joining the batches' events needs.
 func (l *ledger) recallFor(batches []*ad.Batch) {
@@ -45,7 +48,12 @@ func (l *ledger) recallFor(batches []*ad.Batch) {
 	if len(orders)+len(l.buyers) > 0 {
 		var order string
 		var id []byte
-		lookUp(l.q, eventsByOrder, slices.Collect(maps.Keys(orders)), func() {
+		var archived ad.Decision
+		orderIDs := slices.Collect(maps.Keys(orders))
+		lookUpLater(l.q, archivedOrders, orderIDs, func() {
+			l.orders[order] = append(l.orders[order], &loggedDecision{Decision: archived})
+		}, &order, &archived.CampaignID, &archived.User.ID)
+		lookUp(l.q, eventsByOrder, orderIDs, func() {
 			orders[order], ids = append(orders[order], ad.RequestID(id)), append(ids, ad.RequestID(id))
 		}, &order, &id)
 		for _, b := range l.buyers {

@@ -31,20 +31,23 @@ func firstID(at time.Time) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(max(at.UnixMilli(), 0))<<16)
 }
 
-// Exposures returns the shown decisions made before a time, oldest first within the clicked and the others.
+// Exposures returns the shown decisions made before a time and not archived, oldest first within the clicked and the others.
 // Of each kind it samples about limit rows, weighted to stand for all.
 func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exposures []ad.Exposure, err error) {
 	var total ad.Tally
-	index := candidateIndex{}
+	index, archived := candidateIndex{}, false
 	err = s.read(ctx, func(q *session) {
 		q.query(`SELECT coalesce(sum(impressions), 0), coalesce(sum(clicks), 0) FROM totals`).first(&total.Impressions, &total.Clicks)
+		for _, f := range q.archives(`TRUE`) {
+			total.Impressions, total.Clicks, archived = total.Impressions-f.impressions, total.Clicks-f.clicks, true
+		}
 		index.add(q.candidates(`NOT ` + blockedDraft))
 	})
 	for event, rows := range [...]int64{ad.Impression: total.Impressions - total.Clicks, ad.Click: total.Clicks} {
 		// An id ends in random bits, so a bound on its last two bytes is a fair sample.
-		kept := min(math.Ceil(float64(limit)/float64(rows)*(1<<16)), 1<<16)
+		kept := min(math.Ceil(float64(limit)/float64(max(rows, 1))*(1<<16)), 1<<16)
 		sample := exposureSample{ad.EventType(event), uint16(kept - 1), (1 << 16) / kept, firstID(before), index}
-		for after := []byte{0}; err == nil && rows > 0 && after != nil; {
+		for after := []byte{0}; err == nil && (rows > 0 || archived) && after != nil; {
 			err = s.read(ctx, func(q *session) { exposures, after = sample.page(q, exposures, after) })
 		}
 	}

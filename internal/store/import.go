@@ -28,12 +28,14 @@ const (
 type Importer struct {
 	q         *session
 	now       time.Time
+	shared    bool // with a server
 	sums      *sums
 	changes   map[ad.Change]bool
 	repeats   map[[16]byte]int
 	campaigns map[string]map[importedAd]int32
 	slates    map[int64]bool
 	embedded  map[ad.ArticleID]bool
+	archived  archivedIDs
 
 	counted, segmented int64 // rows of this turn that were counted later
 	held               []ad.LogRow
@@ -54,7 +56,7 @@ var errDryRun = errors.New("dry run")
 func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dryRun bool, now time.Time) (changed int64, err error) {
 	next, stop := iter.Pull2(rows)
 	defer stop()
-	im := &Importer{now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}, embedded: map[ad.ArticleID]bool{}, weeks: map[int64]bool{}}
+	im := &Importer{archived: archivedIDs{store: s}, now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}, embedded: map[ad.ArticleID]bool{}, weeks: map[int64]bool{}}
 	for turn, length, more := 1, firstImportTurn, true; more; turn, length = turn+1, importTurn {
 		var inTurn int64
 		err = s.write(ctx, func(q *session) {
@@ -80,13 +82,15 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 			time.Sleep(importPause)
 		}
 	}
+	if !dryRun && !im.shared {
+		_ = s.IndexVectors(ctx) // the rows are in; what this leaves stays queued
+	}
 	return changed, nil
 }
 
 func (im *Importer) takeTurn(ctx context.Context, q *session, length time.Duration, next func() (ImportRow, error, bool)) (changed int64, more bool) {
 	im.q, im.campaigns, im.slates, im.counted, im.segmented = q, map[string]map[importedAd]int32{}, map[int64]bool{}, 0, 0
-	shared, started := q.serving(), time.Now()
-	if !shared {
+	if im.shared = q.serving(); !im.shared {
 		q.unhurried()
 	}
 	defer func() {
@@ -96,7 +100,7 @@ func (im *Importer) takeTurn(ctx context.Context, q *session, length time.Durati
 		im.note(im.segmented > 0, ad.SegmentsChanged, "")
 		changed += im.counted + im.segmented
 	}()
-	for !q.fail(ctx.Err()) && (!shared || time.Since(started) < length) {
+	for started := time.Now(); !q.fail(ctx.Err()) && (!im.shared || time.Since(started) < length); {
 		row, err, ok := next()
 		if !ok || q.fail(err) {
 			return changed, false

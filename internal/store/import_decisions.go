@@ -66,8 +66,11 @@ func exportedID(row *ad.LogRow) (id ad.RequestID, ok bool) {
 }
 
 func (im *Importer) addDecision(l *ledger, row *ad.LogRow, slates *slateRows) (changed bool) {
-	if id, ok := exportedID(row); ok && l.decisions[id] != nil {
+	if id, ok := exportedID(row); ok && (l.decisions[id] != nil || im.archived.has(im.q, id)) {
 		row.ID = id
+	}
+	if l.decisions[row.ID] == nil && im.archived.has(im.q, row.ID) {
+		return false
 	}
 	if changed = l.decisions[row.ID] == nil; changed {
 		row.Candidate, row.SlateID = im.candidate(row), importedSlateID(row)

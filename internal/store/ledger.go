@@ -87,13 +87,18 @@ func (l *ledger) addEvent(d *loggedDecision, e *ad.Event) bool {
 	}
 	d.events[e.Type] = true
 	l.newEvents = append(l.newEvents, d.ID[:], int64(e.Type), e.At.UnixMilli(), user, campaign, orNull(e.OrderID), e.Value)
-	l.sums.total(d.CampaignID, d.Reason).Count(e.Type, e.Value)
-	l.sums.holdout.count(&d.Decision, e.Type)
-	l.sums.breakdowns.count(&d.Decision, e)
-	cell := l.sums.cell(&d.Decision)
+	l.sums.count(&d.Decision, e)
+	return true
+}
+
+// count adds an event to every sum that it belongs in.
+func (s *sums) count(d *ad.Decision, e *ad.Event) {
+	s.total(d.CampaignID, d.Reason).Count(e.Type, e.Value)
+	s.holdout.count(d, e.Type)
+	s.breakdowns.count(d, e)
+	cell := s.cell(d)
 	cell.Count(e.Type, e.Value)
 	cell.shownAt = max(cell.shownAt, e.At.Unix())
-	return true
 }
 
 // save writes the new rows, but not their sums.

@@ -27,6 +27,7 @@ type Store struct {
 	writing, logging *lane // one and the same on SQLite, which has one writer
 	queue            commitQueue
 	caps             capBook
+	archive          archiveState
 }
 
 // A database runs transactions.
@@ -73,7 +74,7 @@ func Open(ctx context.Context, db string, o Options) (*Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.database, s.logging = file, s.writing
+		s.database, s.logging, s.archive.beside = file, s.writing, file.path
 	}
 	return s, nil
 }

@@ -37,7 +37,8 @@ func (s *Store) OtherTouches(ctx context.Context, visit func(*ad.Touch)) error {
 		for range q.query(`SELECT user_id, at, brand, channel, conversion, value FROM touches
 			UNION ALL SELECT user_id, 1000 * at, coalesce(brand, ''), '', TRUE, value FROM further_orders f LEFT JOIN campaigns ON id = campaign_id
 			WHERE NOT EXISTS (SELECT 1 FROM events e JOIN decisions d ON d.id = e.request_id
-				WHERE e.order_id = f.order_id AND (d.user_id = f.user_id OR e.campaign_id = f.campaign_id))`).
+				WHERE e.order_id = f.order_id AND (d.user_id = f.user_id OR e.campaign_id = f.campaign_id))
+			AND NOT EXISTS (SELECT 1 FROM archived_orders o WHERE o.order_id = f.order_id AND (o.user_id = f.user_id OR o.campaign_id = f.campaign_id))`).
 			each(&t.UserID, &at, &t.Brand, &t.Channel, &t.Conversion, &t.Value) {
 			t.At = time.UnixMicro(at)
 			visit(&t)

@@ -36,6 +36,7 @@ var keyedRoutes = []struct {
 	{"GET /v1/placements", "", ad.Viewer},
 	{"POST /v1/why", decisionBody("shoes"), ad.Viewer},
 	{"GET /v1/changes", "", ad.Admin},
+	{"POST /v1/erasures", `{"user_ids":["u1"]}`, ad.Admin},
 }
 
 func TestEveryRouteWithEveryRole(t *testing.T) {

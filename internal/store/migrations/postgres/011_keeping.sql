@@ -1,0 +1,30 @@
+-- +goose Up
+
+-- The Parquet files that hold old decisions. Those that are filed do not overlap.
+CREATE TABLE archives (
+  name        TEXT COLLATE "C" PRIMARY KEY,
+  state       TEXT COLLATE "C" NOT NULL, -- draft, filed, or stale: to be removed
+  first_id    BYTEA NOT NULL,
+  last_id     BYTEA NOT NULL,
+  decisions   BIGINT NOT NULL,
+  imported    BIGINT NOT NULL,
+  impressions BIGINT NOT NULL,
+  clicks      BIGINT NOT NULL,
+  bytes       BIGINT NOT NULL,
+  sha256      TEXT COLLATE "C" NOT NULL
+);
+
+-- Keys that sign no more, but whose links still work. The one in use is among the settings.
+CREATE TABLE old_signing_keys (
+  secret     TEXT COLLATE "C" PRIMARY KEY,
+  retired_at BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL
+);
+
+-- The orders of archived conversions, so that one sent again still counts once.
+CREATE TABLE archived_orders (
+  order_id    TEXT COLLATE "C" NOT NULL,
+  campaign_id TEXT COLLATE "C" NOT NULL,
+  user_id     TEXT COLLATE "C",
+  PRIMARY KEY (order_id, campaign_id)
+);
