@@ -54,3 +54,117 @@ CREATE TABLE audit (
   subject TEXT COLLATE "C" NOT NULL,
   detail  TEXT COLLATE "C" NOT NULL
 );
+
+-- The vectors of articles and creatives, for searching. They are made from other tables, whose
+-- changes are queued here, since adding to an HNSW index is too slow to do under the write lock.
+
+CREATE TABLE article_vectors (
+  article_id BIGINT NOT NULL,
+  embedder   TEXT COLLATE "C" NOT NULL,
+  embedding  vector(256) NOT NULL,
+  PRIMARY KEY (article_id, embedder)
+);
+CREATE INDEX article_vectors_by_direction ON article_vectors USING hnsw (embedding vector_cosine_ops);
+
+CREATE TABLE creative_vectors (
+  campaign_id TEXT COLLATE "C" NOT NULL,
+  number      BIGINT NOT NULL,
+  embedder    TEXT COLLATE "C" NOT NULL,
+  embedding   vector(256) NOT NULL,
+  PRIMARY KEY (campaign_id, number, embedder)
+);
+CREATE INDEX creative_vectors_by_direction ON creative_vectors USING hnsw (embedding vector_cosine_ops);
+
+-- It spares queries the name of pgvector's schema.
+CREATE FUNCTION as_vector(numbers real[]) RETURNS vector LANGUAGE sql IMMUTABLE RETURN numbers::vector;
+
+CREATE TABLE vector_queue (
+  serial      BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  campaign_id TEXT COLLATE "C" NOT NULL, -- '' for an article
+  number      BIGINT NOT NULL -- of the candidate, or the article's id
+);
+
+CREATE FUNCTION queue_vector() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF TG_OP = 'DELETE' THEN
+    NEW := OLD;
+  END IF;
+  CASE TG_TABLE_NAME
+    WHEN 'articles' THEN INSERT INTO adloop.vector_queue (campaign_id, number) VALUES ('', NEW.id);
+    WHEN 'embeddings' THEN INSERT INTO adloop.vector_queue (campaign_id, number) VALUES ('', NEW.article_id);
+    ELSE INSERT INTO adloop.vector_queue (campaign_id, number) VALUES (NEW.campaign_id, NEW.number);
+  END CASE;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER queue_vector AFTER INSERT OR DELETE ON articles FOR EACH ROW EXECUTE FUNCTION queue_vector();
+CREATE TRIGGER queue_changed_vector AFTER UPDATE ON articles FOR EACH ROW
+  WHEN (OLD.sketch <> NEW.sketch OR OLD.embedder <> NEW.embedder) EXECUTE FUNCTION queue_vector();
+CREATE TRIGGER queue_vector AFTER INSERT OR UPDATE OR DELETE ON embeddings FOR EACH ROW EXECUTE FUNCTION queue_vector();
+CREATE TRIGGER queue_vector AFTER INSERT OR DELETE ON candidates FOR EACH ROW EXECUTE FUNCTION queue_vector();
+CREATE TRIGGER queue_vector AFTER INSERT OR UPDATE OR DELETE ON candidate_embeddings FOR EACH ROW EXECUTE FUNCTION queue_vector();
+
+-- What analysts may read; docs/postgres.md describes it.
+
+CREATE SCHEMA adloop_analytics;
+
+CREATE VIEW adloop_analytics.impressions AS
+SELECT encode(d.id, 'hex')::uuid AS request_id,
+  to_timestamp(('x' || encode(substr(d.id, 1, 6), 'hex'))::bit(48)::bigint / 1000.0) AS "timestamp",
+  d.campaign_id, b.brand AS brand_id, d.placement, coalesce(d.article_url, p.url) AS article_url,
+  c.anchor_id, c.id AS candidate_id, c.text AS creative_text, d.reason, nullif(d.propensity, 0) AS propensity,
+  CASE d.reason WHEN 'holdout' THEN 'holdout:' || d.holdout_share WHEN 'default' THEN 'default' ELSE l.policy_version END AS policy_version,
+  d.user_id, d.segment, string_to_array(d.features, E'\n') AS features,
+  (shown.type IS NOT NULL)::integer AS impression, (seen.type IS NOT NULL)::integer AS viewable,
+  (click.type IS NOT NULL)::integer AS click, (sale.type IS NOT NULL)::integer AS conversion,
+  coalesce(sale.value, 0) AS value, sale.order_id, nullif(d.article_id, 0) AS article_id, d.id AS log_key
+FROM decisions d
+  LEFT JOIN campaigns b ON b.id = d.campaign_id
+  LEFT JOIN candidates c ON c.campaign_id = d.campaign_id AND c.number = d.candidate
+  LEFT JOIN pages p ON p.article_id = d.article_id
+  LEFT JOIN slates s ON s.id = d.slate_id
+  LEFT JOIN lineups l ON l.id = s.lineup_id
+  LEFT JOIN events shown ON shown.request_id = d.id AND shown.type = 0
+  LEFT JOIN events seen ON seen.request_id = d.id AND seen.type = 1
+  LEFT JOIN events click ON click.request_id = d.id AND click.type = 2
+  LEFT JOIN events sale ON sale.request_id = d.id AND sale.type = 3;
+
+CREATE FUNCTION adloop_analytics.log_key(at timestamptz) RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE
+  RETURN int8send(greatest(ceil(extract(epoch FROM at) * 1000), 0)::bigint << 16);
+
+CREATE VIEW adloop_analytics.feedback AS
+SELECT to_timestamp(at / 1000.0) AS "timestamp", nullif(candidate_id, '') AS candidate_id, text, brand, article, approved,
+  brand_fit, context_fit, originality, clarity, note, reviewer
+FROM feedback;
+
+CREATE VIEW adloop_analytics.article_embeddings AS
+SELECT v.article_id, p.url, p.title, v.embedder, v.embedding
+FROM article_vectors v LEFT JOIN pages p USING (article_id);
+
+CREATE VIEW adloop_analytics.creative_embeddings AS
+SELECT v.campaign_id, v.number, c.id AS candidate_id, c.anchor_id, c.parent = 0 AS is_anchor, c.status, c.text, v.embedder, v.embedding
+FROM creative_vectors v JOIN candidates c USING (campaign_id, number)
+WHERE c.status <> 'blocked';
+
+-- The settings make these two use their index, and go on until they have enough rows of the one embedder.
+-- Naming a vector loads pgvector, without which only a superuser may name its settings.
+SELECT '[1]'::vector;
+
+CREATE FUNCTION adloop_analytics.nearest_creatives(embedder text, target vector, most integer DEFAULT 10, anchors_only boolean DEFAULT FALSE)
+RETURNS TABLE (campaign_id text, number bigint, candidate_id text, status text, text text, similarity double precision)
+LANGUAGE sql STABLE STRICT SET hnsw.iterative_scan = strict_order SET hnsw.ef_search = 200 SET enable_sort = off SET jit = off
+BEGIN ATOMIC
+  SELECT c.campaign_id, c.number, c.candidate_id, c.status, c.text, 1 - (c.embedding <=> target)
+  FROM adloop_analytics.creative_embeddings c
+  WHERE c.embedder = nearest_creatives.embedder AND (NOT anchors_only OR c.is_anchor AND c.status = 'approved')
+  ORDER BY c.embedding <=> target LIMIT most;
+END;
+
+CREATE FUNCTION adloop_analytics.nearest_articles(embedder text, target vector, most integer DEFAULT 10)
+RETURNS TABLE (article_id bigint, url text, title text, similarity double precision)
+LANGUAGE sql STABLE STRICT SET hnsw.iterative_scan = strict_order SET hnsw.ef_search = 200 SET enable_sort = off SET jit = off
+BEGIN ATOMIC
+  SELECT a.article_id, a.url, a.title, 1 - (a.embedding <=> target)
+  FROM adloop_analytics.article_embeddings a
+  WHERE a.embedder = nearest_articles.embedder
+  ORDER BY a.embedding <=> target LIMIT most;
+END;
