@@ -1,0 +1,108 @@
+package campaignfile
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/adloop/adloop/internal/table"
+)
+
+// A setting is a column that is the same in all of a campaign's rows that have it.
+type setting struct {
+	column string
+	path   string // in the campaign's JSON, if that is not the column's name
+	read   func(table.Field) any
+}
+
+// settings has each group, which holds JSON as the API takes it, before the plain columns that set a part of it.
+var settings = []setting{
+	{"brand", "", asText}, {"brief", "", asText}, {"destination", "", asText}, {"goal", "", asText},
+	{"anchors", "", asJSON}, {"avoid", "", asList}, {"generate", "", asInt},
+	{"policy", "", asText}, {"top_k", "", asInt}, {"weights", "", asJSON}, {"safety", "", asJSON}, {"holdout", "", asFloat},
+	{"paused", "", asBool}, {"start", "", asDate}, {"end", "", asDate}, {"time_zone", "", asText},
+	{"max_impressions", "", asInt}, {"max_daily_impressions", "", asInt}, {"pacing", "", asText},
+	{"frequency_cap", "", asFrequencyCap}, {"frequency_hours", "frequency_cap.hours", asFloat},
+	{"priority", "", asInt}, {"weight", "", asFloat}, {"house", "", asBool}, {"placements", "", asList},
+	{"targeting", "", asJSON}, {"sites", "targeting.sites", asList}, {"topics", "targeting.topics", asList},
+	{"keywords", "targeting.keywords", asList}, {"exclude_keywords", "targeting.exclude_keywords", asList},
+	{"segments", "targeting.segments", asList}, {"devices", "targeting.devices", asList},
+}
+
+func asText(f table.Field) any  { return f.String() }
+func asInt(f table.Field) any   { return f.Int() }
+func asFloat(f table.Field) any { return f.Float() }
+func asBool(f table.Field) any  { return f.Bool() }
+func asDate(f table.Field) any  { return f.Date() }
+func asJSON(f table.Field) any  { return json.RawMessage(f.String()) }
+
+func asList(f table.Field) any {
+	if strings.HasPrefix(f.String(), "[") {
+		return asJSON(f)
+	}
+	return SplitList(f.String())
+}
+
+func asFrequencyCap(f table.Field) any {
+	if strings.HasPrefix(f.String(), "{") {
+		return asJSON(f)
+	}
+	return map[string]int64{"impressions": f.Int()}
+}
+
+// SplitList returns the entries of a list as people type one: apart by commas, semicolons, bars or lines.
+func SplitList(list string) (entries []string) {
+	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// Columns returns those that Read takes. The first is the id.
+func Columns() []table.Column {
+	columns := []table.Column{
+		{Name: "id", Aliases: []string{"campaign_id", "campaign"}, Required: true},
+		{Name: "text", Aliases: []string{"anchor_text", "anchor", "creative_text", "headline"}},
+		{Name: "anchor_id"}, {Name: "cta"}, {Name: "image_url"}, {Name: "layout"},
+	}
+	for _, s := range settings {
+		columns = append(columns, table.Column{Name: s.column})
+	}
+	return columns
+}
+
+// example has a column on each line: its name, and then its three rows.
+var example = [][4]string{
+	{"id", "trail-shoes", "trail-shoes", "newsletter"},
+	{"brand", "Example Shoes", "", "Example News"},
+	{"destination", "https://example.com/shoes", "", "https://example.com/newsletter"},
+	{"text", "Shoes for {topic|every trail}", "Light shoes that grip", "The week's best stories, by mail"},
+	{"cta", "Shop now", "See the range", "Subscribe"},
+	{"image_url"}, {"layout", "card", "card", "text"}, {"paused", "yes", "", "yes"},
+	{"start", "2030-03-01"}, {"end", "2030-03-31"}, {"time_zone", "Europe/Berlin"},
+	{"max_impressions", "100000"}, {"max_daily_impressions", "5000"}, {"pacing", "even"},
+	{"frequency_cap", "3"}, {"frequency_hours", "24"}, {"priority", "10"}, {"weight", "1"}, {"house", "no", "", "yes"},
+	{"placements", "sidebar, in-article"}, {"sites"}, {"topics"}, {"keywords", "hiking, trail running"}, {"exclude_keywords", "injury"},
+	{"segments"}, {"devices"}, {"goal", "clicks"}, {"brief", "Trail shoes, plain-spoken"}, {"avoid", "cheap"}, {"generate", "5", "", "0"},
+}
+
+// WriteExample writes a CSV file to start from, with two paused campaigns.
+func WriteExample(w io.Writer) error {
+	headings := make([]table.Heading, len(example))
+	for i, column := range example {
+		headings[i].Name = column[0]
+	}
+	out, err := table.NewWriter(w, "csv", headings)
+	if err != nil {
+		return err
+	}
+	for row := 1; row < len(example[0]); row++ {
+		for _, column := range example {
+			out.Text(column[row])
+		}
+		_ = out.EndRow() // Close reports it
+	}
+	return out.Close()
+}

@@ -1,0 +1,121 @@
+// Package campaignfile reads campaigns from a table, for the command and for the console.
+package campaignfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/table"
+)
+
+// Read returns a table's campaigns, checked, in the order of their first rows. The reader must have been opened with
+// Columns. Rows without an id get defaultID. If maxRows is not 0, more rows are an error.
+func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error) {
+	var drafts []*draft
+	byID := map[string]*draft{} // in lower case
+	for rows := 1; r.Next(); rows++ {
+		if maxRows > 0 && rows > maxRows {
+			return nil, r.Failf("there are more rows than the limit of %d; split the file", maxRows)
+		}
+		id := cmp.Or(r.Field("id").ID(), defaultID)
+		d := byID[strings.ToLower(id)]
+		if d == nil {
+			d = &draft{id: id, line: r.Line(), cells: map[string]json.RawMessage{}}
+			byID[strings.ToLower(id)], drafts = d, append(drafts, d)
+		} else if d.id != id {
+			return nil, r.Failf("the id is %.80q here and %.80q in an earlier row; spell them alike, or tell them apart by more than letter case", id, d.id)
+		}
+		d.add(r)
+	}
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	campaigns := make([]*ad.Campaign, len(drafts))
+	for i, d := range drafts {
+		var err error
+		if campaigns[i], err = d.campaign(); err != nil {
+			return nil, &table.Error{Line: d.lineOf(err), Message: fmt.Sprintf("campaign %.80q: %v", d.id, err)}
+		}
+	}
+	return campaigns, nil
+}
+
+// A draft gathers the rows of one campaign, which may be anywhere in the file.
+type draft struct {
+	id      string
+	line    int
+	cells   map[string]json.RawMessage // by column
+	anchors []ad.Anchor
+	lines   []int // of the anchors
+}
+
+// lineOf returns the line of the anchor that a fault names, or else the campaign's first.
+func (d *draft) lineOf(fault error) int {
+	var i int
+	if _, err := fmt.Sscanf(fault.Error(), "anchors[%d]", &i); err == nil && d.cells["anchors"] == nil {
+		return d.lines[i]
+	}
+	return d.line
+}
+
+func (d *draft) add(r *table.Reader) {
+	for _, s := range settings {
+		field := r.Field(s.column)
+		if field.Empty() {
+			continue
+		}
+		value, err := json.Marshal(s.read(field))
+		if old := d.cells[s.column]; err != nil {
+			_ = r.Failf("%s: %.80q is not JSON", s.column, field.String())
+		} else if old != nil && !bytes.Equal(old, value) {
+			_ = r.Failf("%s is %.80s here, and %.80s in an earlier row of this campaign", s.column, value, old)
+		}
+		d.cells[s.column] = value
+	}
+	anchor := ad.Anchor{
+		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(), CTA: r.Field("cta").String(),
+		ImageURL: r.Field("image_url").String(), Layout: r.Field("layout").String(),
+	}
+	if anchor != (ad.Anchor{}) {
+		if err := ad.CheckText("text", anchor.Text, 1, 2*ad.MaxAnchorText); err != nil {
+			_ = r.Failf("%v", err)
+		}
+		d.anchors, d.lines = append(d.anchors, anchor), append(d.lines, r.Line())
+	}
+}
+
+func (d *draft) campaign() (*ad.Campaign, error) {
+	c := &ad.Campaign{ID: d.id}
+	for _, s := range settings {
+		if value := d.cells[s.column]; value != nil {
+			if err := decodeInto(c, cmp.Or(s.path, s.column), value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	c.Anchors = append(c.Anchors, d.anchors...)
+	return c, decide.Check(c)
+}
+
+// decodeInto sets the field at a JSON path, and leaves the others of its group as they are.
+func decodeInto(c *ad.Campaign, path string, value json.RawMessage) error {
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		value = fmt.Appendf(nil, `{%q:%s}`, name, value)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(c)
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a JSON %s", e.Field, e.Value)
+	} else if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
