@@ -10,7 +10,9 @@ let click;
 /** Keeps the click that led to this page for the site's later pages, or recalls an earlier page's. */
 export const findClick = quietly(() => {
   if (navigator.globalPrivacyControl) return;
-  const arrived = new URLSearchParams(location.search).get(parameter);
+  // An app may have tidied its address before this script came.
+  const landing = performance.getEntriesByType("navigation")[0]?.name || location.href;
+  const arrived = new URL(landing).searchParams.get(parameter);
   click = arrived || click; // first, since storage may be forbidden
   const [stored, until] = localStorage.getItem(parameter)?.split(" ") ?? [];
   if (arrived && arrived !== stored) localStorage.setItem(parameter, `${arrived} ${Date.now() + remembered}`);

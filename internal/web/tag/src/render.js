@@ -42,16 +42,24 @@ export const loadPicture = (url) =>
   });
 
 /**
- * Shrinks text until it fits, and then cuts it after the last whole line.
+ * Makes text fit: by shrinking it, or else by leaving out the picture, or else by cutting it after the last whole line.
  * @param {HTMLElement} text
+ * @param {HTMLElement} [picture]
  */
-function fit(text) {
+function fit(text, picture) {
   const { style } = text;
+  if (picture) text.closest("a")?.prepend(picture);
   style.fontSize = style.webkitLineClamp = "";
   let size = parseFloat(getComputedStyle(text).fontSize);
   const overflows = () => text.scrollHeight > text.clientHeight + 2;
   while (overflows() && size > smallestText) style.fontSize = `${--size}px`;
-  if (overflows()) style.webkitLineClamp = `${Math.floor((text.clientHeight + 1) / (size * 1.3)) || 1}`;
+  if (!overflows()) return;
+  if (picture) {
+    picture.remove();
+    fit(text);
+  } else {
+    style.webkitLineClamp = `${Math.floor((text.clientHeight + 1) / (size * 1.3)) || 1}`;
+  }
 }
 
 /**
@@ -74,7 +82,7 @@ export function draw(host, ad, picture) {
   const body = make("span", "body", make("span", "words", label, " ", text), " ", ad.cta && make("span", "cta", ad.cta));
   const link = make("a", "", picture, body);
   const frame = make("div", "", link);
-  const resizes = new ResizeObserver(quietly(() => fit(text)));
+  const resizes = new ResizeObserver(quietly(() => fit(text, picture)));
   link.dataset.layout = host.dataset.adloopLayout || ad.layout;
   link.dir = label.dir = "auto"; // a label with its own direction does not decide the ad's
   erase(host);
@@ -83,7 +91,6 @@ export function draw(host, ad, picture) {
   resizes.observe(frame);
   erasers.set(host, () => {
     resizes.disconnect();
-    link.remove();
     frame.remove();
   });
   return link;

@@ -16,7 +16,7 @@ import { whenViewable } from "./viewable.js";
  * @property {string} [click_url]
  */
 
-/** @typedef {{key: string, outcome: Omit<AdloopOutcome, "placement">}} Slot */
+/** @typedef {{key: string, outcome: Omit<AdloopOutcome, "placement">, stop?: () => void}} Slot */
 
 const timeout = 3000;
 
@@ -26,16 +26,19 @@ const settling = 200;
 /** A change to one of these asks for a new ad. */
 const attributes = ["placement", "campaign", "user", "segment", "topic", "keywords", "layout"].map((name) => `data-adloop-${name}`);
 
-/** @type {WeakMap<HTMLElement, Slot>} */
-const slots = new WeakMap();
+/** @type {Map<HTMLElement, Slot>} */
+const slots = new Map();
 
 /** Slots ask in turn, so that each knows the campaigns of those before it. @type {Promise<unknown>} */
 let turn = Promise.resolve();
 let pageViews = 0;
 let scheduled = false;
-let scanned = false;
 
-const hosts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-adloop-placement],[data-adloop-campaign]")]);
+/** The page's address at the last scan, if there has been one. */
+let scannedAt = "";
+
+const selector = "[data-adloop-placement],[data-adloop-campaign]";
+const hosts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
 const report = quietly(post);
 
 /** @returns {AdloopOutcome[]} */
@@ -55,13 +58,23 @@ async function ask(host) {
   const signal = AbortSignal.timeout(timeout);
   try {
     const shown = new Set(why().flatMap((outcome) => outcome.campaign ?? []));
-    const reply = await post("v1/decisions", requestFor(host, [...shown]), { signal });
+    const reply = await post("v1/decisions", requestFor(host, [...shown].slice(-100)), { signal });
     const body = await reply.json();
     return reply.ok ? { ...body } : { reason: "refused", detail: body.detail };
   } catch {
     // A browser does not tell a page which of the two it is.
     return signal.aborted ? { reason: "timeout" } : { reason: "unreachable", detail: `Is ${location.host} a registered site, and the server up?` };
   }
+}
+
+/**
+ * Takes a slot's ad away, and lets the next scan start it again.
+ * @param {HTMLElement} host
+ */
+function forget(host) {
+  slots.get(host)?.stop?.();
+  slots.delete(host);
+  erase(host);
 }
 
 /**
@@ -76,7 +89,7 @@ async function fill(host, slot) {
     host.dispatchEvent(new CustomEvent("adloop", { bubbles: true, detail: outcomeOf(host) }));
   };
   const wanted = () => {
-    if (!host.isConnected && slots.get(host) === slot) slots.delete(host); // it starts again if it comes back
+    if (!host.isConnected) forget(host);
     return slots.get(host) === slot;
   };
   const asking = quietly(async () => {
@@ -84,14 +97,13 @@ async function fill(host, slot) {
     slot.outcome.campaign = reply?.ad?.campaign_id;
     return reply;
   });
-  erase(host);
   tell({ state: "loading" });
   const asked = turn.then(asking);
   turn = asked;
-  const reply = await asked;
-  const picture = await loadPicture(reply?.ad?.image_url);
+  const reply = (await asked) ?? { reason: "error" };
+  const picture = await loadPicture(reply.ad?.image_url);
   await new Promise(requestAnimationFrame); // which a hidden tab holds back
-  if (!reply || !wanted()) return;
+  if (!wanted()) return;
 
   const { ad, reason, detail, request_id } = reply;
   if (!ad) {
@@ -104,7 +116,7 @@ async function fill(host, slot) {
     if (!ad) return;
     Object.assign(link, { href: reply.click_url, rel: "sponsored nofollow noopener" });
     report(`${reply.impression_url}`);
-    whenViewable(link, () => report(`${reply.viewable_url}`));
+    slot.stop = whenViewable(link, () => report(`${reply.viewable_url}`));
     tell({ state: "filled", reason, campaign: ad.campaign_id, request_id });
   } catch (error) {
     erase(host);
@@ -117,9 +129,10 @@ let undisplayed;
 
 /** Fills each displayed slot that is new, or whose page or attributes have changed. It runs just before a paint. */
 const scan = quietly(() => {
-  const unpainted = scanned || !performance.getEntriesByType("paint").length; // a slot that a later scan finds is new in this frame
-  scanned = true;
+  const unpainted = !!scannedAt || !performance.getEntriesByType("paint").length; // a slot that a later scan finds is new in this frame
+  scannedAt = location.href;
   scheduled = false;
+  for (const host of slots.keys()) if (!host.isConnected) forget(host);
   if (document.hidden || document.prerendering) return;
   if (navigated()) {
     pageViews++;
@@ -128,7 +141,9 @@ const scan = quietly(() => {
   // Slots that name their campaign go first, so that the others can avoid it.
   for (const host of hosts().sort((a, b) => +!a.dataset.adloopCampaign - +!b.dataset.adloopCampaign)) {
     const key = JSON.stringify([pageViews, attributes.map((name) => host.getAttribute(name))]);
-    if (slots.get(host)?.key === key) continue;
+    const known = slots.get(host);
+    if (known?.key === key) continue;
+    forget(host);
     if (!host.getClientRects().length) {
       undisplayed.observe(host);
       continue;
@@ -136,7 +151,7 @@ const scan = quietly(() => {
     /** @type {Slot} */
     const slot = { key, outcome: { state: "loading" } };
     undisplayed.unobserve(host);
-    reserve(host, host.dataset.adloopLayout, unpainted && !slots.has(host));
+    reserve(host, host.dataset.adloopLayout, unpainted && !known);
     slots.set(host, slot);
     quietly(fill)(host, slot);
   }
@@ -152,10 +167,20 @@ export function refresh() {
   schedule();
 }
 
+/**
+ * Reports whether a change adds, removes or alters a slot. It costs as much as the change, where a scan costs as much as the page.
+ * @param {MutationRecord} change
+ */
+const touchesSlot = ({ attributeName, addedNodes, removedNodes }) =>
+  attributeName || [...addedNodes, ...removedNodes].some((node) => node instanceof Element && (node.matches(selector) || node.querySelector(selector)));
+
 /** Fills the page's slots, now and as they come. An app that changes page changes the document, so history needs no patching. */
 export function watch() {
   undisplayed = new ResizeObserver(schedule);
-  new MutationObserver(schedule).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: attributes });
+  const changed = quietly((/** @type {MutationRecord[]} */ changes) => {
+    if (!scheduled && (location.href !== scannedAt || changes.some(touchesSlot))) schedule();
+  });
+  new MutationObserver(changed).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: attributes });
   for (const event of ["visibilitychange", "prerenderingchange", "popstate"]) addEventListener(event, schedule, true);
   schedule();
 }

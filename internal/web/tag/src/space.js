@@ -20,6 +20,6 @@ export const heightFor = (host, layout = "") =>
  */
 export function reserve(host, layout, anyway) {
   const below = host.getBoundingClientRect().top >= innerHeight;
-  if (!host.offsetWidth && (below || anyway)) host.style.width = "300px"; // an empty item of a flex row
+  if (!host.offsetWidth && (below || anyway)) Object.assign(host.style, { width: "300px", maxWidth: "100%" }); // an empty item of a flex row
   if (host.offsetHeight < (below ? roomy : anyway ? oneLine : 0)) host.style.minHeight = `${heightFor(host, layout)}px`;
 }

@@ -4,11 +4,13 @@ import { quietly } from "./quietly.js";
  * Calls back once, when half of an element has been in view for a whole second.
  * @param {Element} element
  * @param {() => void} viewed
+ * @returns {() => void} which stops the watch
  */
 export function whenViewable(element, viewed) {
   let inView = false;
   let timer = 0;
   const stop = () => {
+    clearTimeout(timer);
     observer.disconnect();
     document.removeEventListener("visibilitychange", restart);
   };
@@ -19,8 +21,7 @@ export function whenViewable(element, viewed) {
   });
   const restart = () => {
     clearTimeout(timer);
-    if (!element.parentNode) stop();
-    else if (inView && !document.hidden) timer = setTimeout(finish, 1000);
+    if (inView && !document.hidden) timer = setTimeout(finish, 1000);
   };
   const observer = new IntersectionObserver(
     (entries) => {
@@ -31,4 +32,5 @@ export function whenViewable(element, viewed) {
   );
   observer.observe(element);
   document.addEventListener("visibilitychange", restart);
+  return stop;
 }
