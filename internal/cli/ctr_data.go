@@ -10,6 +10,7 @@ import (
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/table"
 )
 
@@ -34,7 +35,7 @@ func (a *app) openCTRData(ctx context.Context, path string, f *ctrFlags, resumed
 	d := &ctrData{app: a, flags: f, path: path, name: path}
 	var err error
 	if info, statErr := os.Stat(path); path == "" {
-		d.name, err = a.db, d.spool(func(w io.Writer) error { return d.copyLog(ctx, w) })
+		d.name, err = store.Name(a.db), d.spool(func(w io.Writer) error { return d.copyLog(ctx, w) })
 	} else if path == "-" || statErr == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		err = d.spool(func(w io.Writer) error { return d.copyStream(ctx, path, w) })
 	}

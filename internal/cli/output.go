@@ -18,7 +18,9 @@ import (
 )
 
 // warn writes a line to stderr.
-func (a *app) warn(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, format+"\n", args...) }
+func (a *app) warn(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, withoutPasswords(fmt.Sprintf(format, args...)))
+}
 
 // A sheet is output for a person. Its cells line up within each run of rows.
 type sheet struct{ w *tabwriter.Writer }

@@ -36,7 +36,7 @@ func (a *app) screenCommand() *cobra.Command {
 	command.Flags().Float64Var(&f.threshold, "threshold", ad.DefaultScreen().Threshold, "block above this probability")
 	command.Flags().StringSliceVar(&f.block, "block", nil, "the `categories` to block (default all but politics)")
 	command.Flags().StringVar(&f.out, "out", "", "write the rows to this `file`")
-	command.Flags().String("db", "", "use the live safety model of this database `file` (default the built-in model)")
+	command.Flags().String("db", "", "use the live safety model of this `database` (default the built-in model)")
 	return command
 }
 

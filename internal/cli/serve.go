@@ -118,7 +118,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 			return err
 		}
 		address := "http://" + listener.Addr().String()
-		if err := a.print(map[string]string{"url": address, "db": a.db}, func(s sheet) { s.line("adloop serves %s at %s", a.db, address) }); err != nil {
+		if err := a.print(map[string]string{"url": address, "db": store.Name(a.db)}, func(s sheet) { s.line("adloop serves %s at %s", store.Name(a.db), address) }); err != nil {
 			return err
 		}
 		if err := a.offerSetup(ctx, db, cmp.Or(config.PublicURL, address)); err != nil {
@@ -154,7 +154,7 @@ func (a *app) newServer(ctx context.Context, config web.Config, f *serveFlags) (
 	if err != nil {
 		return nil, err
 	}
-	s = &server{background: []func(context.Context){config.Engine.Run}}
+	s = &server{background: []func(context.Context){config.Engine.Run, maintainStore(config)}}
 	if review := f.slack.connect(&config); review != nil {
 		s.background = append(s.background, review)
 	}
