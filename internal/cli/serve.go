@@ -121,7 +121,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 		if err := a.print(map[string]string{"url": address, "db": store.Name(a.db)}, func(s sheet) { s.line("adloop serves %s at %s", store.Name(a.db), address) }); err != nil {
 			return err
 		}
-		if err := a.offerSetup(ctx, db, cmp.Or(config.PublicURL, address)); err != nil {
+		if err := a.offerSetup(ctx, db, cmp.Or(config.PublicURL, address)); err != nil && ctx.Err() == nil {
 			return err
 		}
 		return runServer(ctx, server, listener)
