@@ -22,7 +22,9 @@ func (e *Engine) Run(ctx context.Context) {
 	defer group.Wait()
 	group.Go(func() { e.repeat(ctx, "loading changes", SyncEvery, nil, e.doubting(e.Sync)) })
 	group.Go(func() { e.repeat(ctx, "attending", attendEvery, nil, e.doubting(e.attend)) })
-	group.Go(func() { e.repeat(ctx, "sharing counts", shareEvery, nil, (&sharer{Engine: e, aloneAt: e.member.since}).share) })
+	group.Go(func() {
+		e.repeat(ctx, "sharing counts", shareEvery, nil, (&sharer{Engine: e, aloneAt: e.member.since}).share)
+	})
 	group.Go(func() { e.repeat(ctx, "upkeep", upkeepEvery, nil, e.keepMemory) })
 	group.Go(func() {
 		e.repeat(ctx, "refreshing", refreshEvery, nil, func(context.Context) error {

@@ -3,7 +3,6 @@ package learn_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/learn"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 // fitted are the loops that fit a model to rows.
@@ -33,7 +33,7 @@ func must[T any](value T, err error) T {
 
 func newRig(t *testing.T, seed uint64) *rig {
 	r := &rig{t: t, now: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC), rng: rand.New(rand.NewPCG(seed, 1))}
-	r.db = must(store.Open(t.Context(), filepath.Join(t.TempDir(), "test.db"), store.Options{Create: true, Throwaway: true}))
+	r.db = must(store.Open(t.Context(), storetest.New(t), store.Options{Create: true, Throwaway: true}))
 	t.Cleanup(func() { must(0, r.db.Close()) })
 	r.Learner = learn.Learner{Store: r.db, Now: func() time.Time { return r.now }}
 	return r

@@ -70,7 +70,7 @@ func (l Learner) weights(ctx context.Context, liveModel ad.Model, a *attempt) er
 		return err
 	}
 	scan := func(slates bool, visit func(*tunedCampaign, *ad.LogRow) error) error {
-		return l.Store.Log(ctx, ad.LogFilter{Since: since, Until: a.At.Add(-window), Clicked: true, Slates: slates, Bare: true}, func(row *ad.LogRow) error {
+		return l.Store.Log(ctx, ad.LogFilter{Since: since, Until: a.At.Add(-window), Clicked: true, Slates: slates, Bare: true, Unarchived: true}, func(row *ad.LogRow) error {
 			if c := campaigns[row.CampaignID]; c != nil && row.Reason == ad.Ranked && strings.HasPrefix(row.Policy, c.version) {
 				return visit(c, row)
 			}

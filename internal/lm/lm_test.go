@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 	"github.com/adloop/adloop/internal/openai"
 	"github.com/adloop/adloop/internal/openai/openaitest"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/storetest"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -39,7 +39,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{server: openaitest.New(t), now: time.Date(2027, 3, 1, 23, 0, 0, 0, time.UTC)}
-	db := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "test.db"), store.Options{Create: true, Throwaway: true}))
+	db := must(store.Open(t.Context(), storetest.New(t), store.Options{Create: true, Throwaway: true}))
 	t.Cleanup(func() { must(0, db.Close()) })
 	client := must(openai.New(openai.Config{URL: r.server.URL, Model: "m"}))
 	r.Services = &lm.Services{Writer: client, Judge: client, Embedder: client, Store: db, Now: func() time.Time { return r.now }, Budget: &lm.Budget{Chat: 1000, Embedding: 1e6}}

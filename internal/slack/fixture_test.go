@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/slack/slacktest"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 const second = 20 * time.Millisecond
@@ -42,7 +42,7 @@ func newFixture(t *testing.T, second time.Duration, texts ...string) *fixture {
 	t.Parallel()
 	f := &fixture{Slack: slacktest.New(t, second), t: t}
 	var err error
-	f.Store, err = store.Open(t.Context(), filepath.Join(t.TempDir(), "adloop.db"), store.Options{Create: true, Throwaway: true})
+	f.Store, err = store.Open(t.Context(), storetest.New(t), store.Options{Create: true, Throwaway: true})
 	f.must(err)
 	t.Cleanup(func() { f.must(f.Close()) })
 	f.config = Config{

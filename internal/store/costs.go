@@ -21,7 +21,7 @@ func (s *Store) AddCost(ctx context.Context, at time.Time, c ad.Cost) error {
 // TokensOn returns the tokens that were used on a UTC day.
 func (s *Store) TokensOn(ctx context.Context, day time.Time) (map[ad.Purpose]int64, error) {
 	tokens := map[ad.Purpose]int64{}
-	err := s.read(ctx, func(q *session) {
+	err := s.glance(ctx, func(q *session) {
 		for _, c := range q.costs(`day = $1`, dayOf(day)) {
 			tokens[c.Purpose] += c.Tokens()
 		}

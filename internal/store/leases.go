@@ -74,7 +74,7 @@ func (s *Store) Lead(ctx context.Context, name string, work func(context.Context
 
 // Held reports whether anyone holds the lease of that name.
 func (s *Store) Held(ctx context.Context, name string) (held bool, err error) {
-	err = s.read(ctx, func(q *session) {
+	err = s.glance(ctx, func(q *session) {
 		held = q.query(`SELECT 1 FROM leases WHERE name = $1 AND ends > (SELECT now FROM clock)`, name).first(new(int))
 	})
 	return held, err
@@ -108,10 +108,7 @@ func (q *session) takeLease(l lease) bool {
 func (s *Store) keepLease(ctx context.Context, l lease) error {
 	for wait := renewEvery; pause(ctx, wait); {
 		attempt, cancel := context.WithTimeout(ctx, LeaseTerm)
-		err := s.write(attempt, func(q *session) {
-			q.fence()
-			q.takeLease(l)
-		})
+		err := s.write(attempt, func(q *session) { q.takeLease(l) }) // the write is fenced
 		if cancel(); errors.Is(err, errLeaseLost) {
 			return err
 		} else if wait = renewEvery; err != nil {
@@ -157,7 +154,7 @@ func (s *Store) Leave(ctx context.Context, server string) {
 
 // Peers returns how many other servers run.
 func (s *Store) Peers(ctx context.Context, server string) (peers int, err error) {
-	err = s.read(ctx, func(q *session) { q.query(`SELECT count(*) `+liveServers+` AND holder <> $1`, server).first(&peers) })
+	err = s.glance(ctx, func(q *session) { q.query(`SELECT count(*) `+liveServers+` AND holder <> $1`, server).first(&peers) })
 	return peers, err
 }
 

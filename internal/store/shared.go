@@ -8,7 +8,7 @@ import (
 
 // Activity visits each campaign's impressions and clicks in all. A server tells from them whose counts others have moved.
 func (s *Store) Activity(ctx context.Context, visit func(campaignID string, impressions, clicks int64)) error {
-	return s.read(ctx, func(q *session) {
+	return s.glance(ctx, func(q *session) {
 		var id string
 		var impressions, clicks int64
 		for range q.query(`SELECT campaign_id, CAST(sum(impressions) AS BIGINT), CAST(sum(clicks) AS BIGINT) FROM totals

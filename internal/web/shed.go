@@ -29,7 +29,7 @@ func (s *Server) shed(next http.Handler) http.Handler {
 		if s.load.connections.open.Load() > keptConnections {
 			w.Header().Set("Connection", "close")
 		}
-		queued, overloaded := s.load.queue.enter()
+		queued, overloaded := s.load.queue.enter(r)
 		if queued = max(queued, s.Engine.Waiting()); overloaded && queued > usualQueue || queued > longestQueue {
 			switch path := r.URL.Path; {
 			case path == decisionsPath:

@@ -24,7 +24,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	server := &http.Server{
 		Handler: s.shed(s), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ConnState: s.load.connections.note, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes: 64 << 10, ConnState: s.load.connections.note, ConnContext: withProbeMark,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	go s.signer.follow(ctx)
 	ended := make(chan error, 2)
