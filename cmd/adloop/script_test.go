@@ -18,11 +18,13 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 // TestMain puts the program on the PATH, for the scripts and the other tests alike.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"adloop": main})
+	testscript.Main(m, map[string]func(){"adloop": program})
 }
 
 func TestScripts(t *testing.T) {
@@ -38,9 +40,9 @@ func TestScripts(t *testing.T) {
 			run(ts, args)
 		}
 	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, RequireUniqueNames: true, Setup: func(env *testscript.Env) error {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, RequireUniqueNames: true, Condition: storeCondition, Setup: func(env *testscript.Env) error {
 		env.Values[serverKey{}] = new(*server)
-		return nil
+		return usePostgres(t, env)
 	}})
 }
 
@@ -157,6 +159,13 @@ func spoilFile(ts *testscript.TestScript, args []string) {
 
 // sql DATABASE STATEMENT does what another program might.
 func runSQL(ts *testscript.TestScript, args []string) {
+	if ts.Getenv(scriptDatabases) != "" {
+		if address, err := standInFor(ts.Getenv(scriptDatabases), ts.MkAbs(args[0])); address != "" {
+			ts.Check(errors.Join(err, storetest.Exec(address, "CREATE SCHEMA IF NOT EXISTS adloop; SET search_path = adloop; "+args[1]),
+				writeStandIn(address, ts.MkAbs(args[0]))))
+			return
+		}
+	}
 	db, err := sql.Open("sqlite", ts.MkAbs(args[0]))
 	ts.Check(err)
 	_, err = db.Exec(args[1])
@@ -168,7 +177,7 @@ type serverKey struct{}
 // serve FLAG... starts a server, and sets $URL and $ADDR.
 func serveCommand(ts *testscript.TestScript, args []string) {
 	var env []string
-	for _, name := range []string{"ADLOOP_DB", "ADLOOP_ADDR", "ADLOOP_PUBLIC_URL", "ADLOOP_REWARD_WINDOW"} {
+	for _, name := range []string{"ADLOOP_DB", "ADLOOP_ADDR", "ADLOOP_PUBLIC_URL", "ADLOOP_REWARD_WINDOW", scriptDatabases} {
 		env = append(env, name+"="+ts.Getenv(name))
 	}
 	s, err := startServer(ts.MkAbs("."), env, args...)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"math/rand/v2"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/adloop/adloop/internal/decide"
 	"github.com/adloop/adloop/internal/lm"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/storetest"
 )
 
 var (
@@ -49,7 +49,7 @@ func (r *rig) ok(err error) {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, now: time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC), rng: rand.New(rand.NewPCG(1, 2)), pages: map[string]ad.Page{}}
-	r.db = must(store.Open(t.Context(), filepath.Join(t.TempDir(), "test.db"), store.Options{Create: true, Throwaway: true}))
+	r.db = must(store.Open(t.Context(), storetest.New(t), store.Options{Create: true, Throwaway: true}))
 	t.Cleanup(func() { r.ok(r.db.Close()) })
 	r.ok(r.db.PutSite(t.Context(), "news.example"))
 	r.restart()

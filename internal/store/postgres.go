@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,21 +40,23 @@ type postgres struct {
 }
 
 var errBadURL = ad.Errorf(ad.Invalid, "the URL is not of the form postgres://user:password@host:5432/database; "+
-	"in a password, write each of @ / ? # %% and space as %%40 %%2F %%3F %%23 %%25 %%20")
+	"in a password or a parameter, write each of @ / ? & = %% and space as %%40 %%2F %%3F %%26 %%3D %%25 %%20")
 
-// parsePostgresURL refuses a URL in which part of a password could be taken for something else, and so be shown.
-func parsePostgresURL(address string) (*url.URL, error) {
-	u, err := url.Parse(address)
-	_, rest, _ := strings.Cut(address, "://")
-	if end := strings.IndexAny(rest, "/?#"); err != nil || !IsPostgres(address) || end >= 0 && strings.ContainsAny(rest[end:], "@#") {
-		return nil, errBadURL
-	}
-	return u, nil
-}
+// postgresURL matches only a URL in which no part of a password can be taken for something else, and so be shown.
+// Its groups are the scheme, the user, and the hosts with the database.
+var postgresURL = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		escape = `%(?:0[1-9a-fA-F]|[1-9a-fA-F][0-9a-fA-F])`
+		host   = `(?:\[[^\]@/?]*\]|[^:@/?,]*)(?::\d+)?`
+		pair   = `\w+=(?:[^@&=%\s\x00]|` + escape + `)*`
+	)
+	return regexp.MustCompile(`^(postgres(?:ql)?://)(?:([^:@/?]*)(?::(?:[^@/?%\s\x00]|` + escape + `)*)?@)?` +
+		`(` + host + `(?:,` + host + `)*(?:/[^@?]*)?)(?:\?(?:` + pair + `(?:&` + pair + `)*&?)?)?$`)
+})
 
 func postgresConfig(address string) (*pgx.ConnConfig, error) {
-	if _, err := parsePostgresURL(address); err != nil {
-		return nil, err
+	if !postgresURL().MatchString(address) {
+		return nil, errBadURL
 	}
 	config, err := pgx.ParseConfig(address)
 	if err != nil { // its own text quotes the URL

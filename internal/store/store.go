@@ -92,15 +92,13 @@ func Name(db string) string {
 	if !serverAddress.MatchString(db) {
 		return db
 	}
-	u, err := parsePostgresURL(db)
-	if err != nil {
+	parts := postgresURL().FindStringSubmatch(db)
+	if parts == nil {
 		return "postgres://…"
+	} else if parts[2] != "" {
+		parts[2] += "@"
 	}
-	name := u.Scheme + "://"
-	if user := u.User.Username(); user != "" {
-		name += user + "@"
-	}
-	return name + u.Host + u.EscapedPath()
+	return strings.Join(parts[1:], "")
 }
 
 func newerFormat(stored, known int64) error {

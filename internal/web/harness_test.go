@@ -10,7 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,6 +22,7 @@ import (
 	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/fetch"
 	"github.com/adloop/adloop/internal/store"
+	"github.com/adloop/adloop/internal/storetest"
 	"github.com/adloop/adloop/internal/web"
 )
 
@@ -47,7 +48,7 @@ type api struct {
 func newAPI(t *testing.T) *api { return newAPIWith(t, func(*web.Config) {}) }
 
 func newAPIWith(t *testing.T, configure func(*web.Config)) *api {
-	a := &api{T: t, path: filepath.Join(t.TempDir(), "adloop.db"), configure: configure, keys: map[ad.Role]string{}}
+	a := &api{T: t, path: storetest.New(t), configure: configure, keys: map[ad.Role]string{}}
 	a.setTime("2027-03-01T12:00:00Z")
 	a.restart()
 	a.front = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.server.Load().ServeHTTP(w, r) }))
@@ -212,9 +213,16 @@ func (a *api) wantMetrics(lines ...string) {
 	}
 }
 
+func (a *api) needFile() {
+	if store.IsPostgres(a.path) {
+		a.Skip("it is about a SQLite file")
+	}
+}
+
 // sql opens the database as another program would.
 func (a *api) sql() *sql.DB {
-	db, err := sql.Open("sqlite", a.path)
+	a.needFile()
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: a.path}).EscapedPath())
 	a.must(err)
 	db.SetMaxOpenConns(1)
 	a.Cleanup(func() { db.Close() })
@@ -223,6 +231,11 @@ func (a *api) sql() *sql.DB {
 
 // contents digests every row of every table.
 func (a *api) contents() string {
+	if store.IsPostgres(a.path) {
+		dump, err := storetest.Dump(a.path)
+		a.must(err)
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(dump)))
+	}
 	db, digest := a.sql(), sha256.New()
 	var tables string
 	a.must(db.QueryRow(`SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))

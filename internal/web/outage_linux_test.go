@@ -10,6 +10,7 @@ import (
 // The limit holds for the whole process, so this package's tests do not run in parallel.
 func TestStoreFull(t *testing.T) {
 	rideOutOutage(t, func(a *api) func() {
+		a.needFile()
 		log, err := os.Stat(a.path + "-wal")
 		a.must(err)
 		var usual syscall.Rlimit
