@@ -13,9 +13,9 @@ import (
 )
 
 // follow clicks an ad, and returns the token that the advertiser gets.
-func (a *api) follow(d *response, headers ...string) string {
+func (a *api) follow(d *response) string {
 	a.Helper()
-	landing, err := url.Parse(a.send("", "GET "+d.text("click_url"), "", headers...).wantStatus(http.StatusFound).header.Get("Location"))
+	landing, err := url.Parse(a.send("", "GET "+d.text("click_url"), "").wantStatus(http.StatusFound).header.Get("Location"))
 	a.must(err)
 	return landing.Query().Get("adloop_click")
 }

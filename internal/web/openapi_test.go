@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +20,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/web"
 )
 
@@ -39,8 +43,18 @@ type spec struct {
 }
 
 var loadSpec = sync.OnceValues(func() (*spec, error) {
+	dir, err := os.MkdirTemp("", "spec")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	db, err := store.Open(context.Background(), filepath.Join(dir, "adloop.db"), store.Options{Create: true, Throwaway: true})
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
 	served := httptest.NewRecorder()
-	web.New(web.Config{Version: "test"}).ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))
+	web.New(web.Config{Store: db, Version: "test"}).ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))
 	var whole any
 	var document struct {
 		Paths      map[string]map[string]specOperation
@@ -48,7 +62,7 @@ var loadSpec = sync.OnceValues(func() (*spec, error) {
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
-	err := errors.Join(json.Unmarshal(served.Body.Bytes(), &whole), json.Unmarshal(served.Body.Bytes(), &document))
+	err = errors.Join(json.Unmarshal(served.Body.Bytes(), &whole), json.Unmarshal(served.Body.Bytes(), &document))
 	errs := []error{err, compiler.AddResource("urn:openapi", whole)}
 	s := &spec{map[string]specOperation{}, http.NewServeMux(), map[string]*jsonschema.Schema{}}
 	for name := range document.Components.Schemas {
@@ -134,6 +148,7 @@ func TestOpenAPIDescribesEachRouteWithItsRole(t *testing.T) {
 		delete(left, pattern)
 	}
 	delete(left, "GET /tag.js")
+	delete(left, "GET /livez")
 	delete(left, "POST /v1/conversions") // its key is optional, and convert_test.go tries it
 	for route, operation := range s.operations {
 		if _, unlisted := left[route]; unlisted && (operation.Security != nil || route != "GET /healthz" && !strings.HasSuffix(route, "{token}")) {
