@@ -20,6 +20,9 @@ var (
 	python    = flag.String("python", "", "a Python with the peer's packages; if empty, adloop runs alone")
 	peer      = flag.String("peer", "bench/peers/serve_peer.py", "the peer's script")
 	dir       = flag.String("dir", "", "where to keep the database between runs (default a temporary directory)")
+	postgres  = flag.String("postgres", "", "the `URL` of an otherwise idle Postgres on this machine, to use in place of SQLite; its CPU time counts too")
+	placement = flag.Bool("placement", false, "ask for a placement, so that the server chooses the campaign")
+	capped    = flag.Bool("capped", false, "give every campaign a cap that it never reaches")
 	campaigns = flag.Int("campaigns", 1, "campaigns, of 20 anchors each")
 	articles  = flag.Int("articles", 1, "articles already read")
 	logged    = flag.Int("logged", 0, "decisions already in the log, each with its impression")
@@ -47,7 +50,16 @@ func run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(*dir)) }()
 	}
-	db := filepath.Join(*dir, fmt.Sprintf("%d-%d-%d-%d.db", *campaigns, *articles, *logged, *edits))
+	name := fmt.Sprintf("%d-%d-%d-%d", *campaigns, *articles, *logged, *edits)
+	if *capped {
+		name += "-capped"
+	}
+	db := filepath.Join(*dir, name+".db")
+	if *postgres != "" {
+		if db, err = usePostgres(ctx, "bench-"+name); err != nil {
+			return err
+		}
+	}
 	key, err := prepare(ctx, db)
 	if err != nil {
 		return err
@@ -58,7 +70,7 @@ func run(ctx context.Context) (err error) {
 	}
 	var ours, theirs []float64
 	for range *rounds {
-		before := fileSize(db)
+		before := size(ctx, db)
 		r, err := measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, serve...)
 		if err != nil {
 			return err
@@ -66,7 +78,7 @@ func run(ctx context.Context) (err error) {
 		if *events { // half of the requests were events, whose cost now counts towards the decisions'
 			r.requests, r.warmUpRequests = r.requests/2, r.warmUpRequests/2
 		}
-		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(fileSize(db)-before)/(r.requests+r.warmUpRequests))
+		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(size(ctx, db)-before)/(r.requests+r.warmUpRequests))
 		if ours = append(ours, r.perCPUSecond()); *model > 0 {
 			var calls atomic.Int64
 			endpoint := slowModel(&calls)
@@ -96,8 +108,11 @@ func run(ctx context.Context) (err error) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-func fileSize(path string) int64 {
-	info, err := os.Stat(path)
+func size(ctx context.Context, db string) int64 {
+	if *postgres != "" {
+		return postgresSize(ctx, db)
+	}
+	info, err := os.Stat(db)
 	if err != nil {
 		return 0
 	}
@@ -112,7 +127,10 @@ wrk.body = '{"placement":"home_top","user":"u1","context":` + features + `}'`
 
 // adloopScript makes requests for random campaigns, articles and users. It formats them ahead, to spare the CPU that the server needs.
 func adloopScript(key string) string {
-	followUp := ""
+	followUp, target := "", `"campaign":"c%d"`
+	if *placement {
+		target = `"placement":"sidebar%.0s"`
+	}
 	if *events {
 		followUp = eventScript
 	}
@@ -124,7 +142,7 @@ function init()
   math.randomseed(os.time())
   for i = 1, 200000 do
     requests[i] = wrk.format(nil, nil, nil, string.format(
-      '{"campaign":"c%d","article":{"url":"` + articlePrefix + `%d"},"user":{"id":"u%d","segment":"s%d","features":` + features + `}}',
+      '{` + target + `,"article":{"url":"` + articlePrefix + `%d"},"user":{"id":"u%d","segment":"s%d","features":` + features + `}}',
       math.random(` + strconv.Itoa(*campaigns) + `) - 1, math.random(` + strconv.Itoa(*articles) + `) - 1, math.random(1000000), math.random(` + strconv.Itoa(segments) + `) - 1))
   end
 end

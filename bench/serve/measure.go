@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -20,13 +19,18 @@ type result struct {
 	start, p99             time.Duration
 	requests, cpuSeconds   float64
 	peakMB, warmUpRequests float64
+	databaseSeconds        float64 // of cpuSeconds
 }
 
 func (r result) perCPUSecond() float64 { return r.requests / r.cpuSeconds }
 
 func (r result) String() string {
-	return fmt.Sprintf("%6.0f a second  %6.0f a CPU second  p99 %5.1f ms  %4.0f MB  up in %.2f s",
+	line := fmt.Sprintf("%6.0f a second  %6.0f a CPU second  p99 %5.1f ms  %4.0f MB  up in %.2f s",
 		r.requests/float64(*seconds), r.perCPUSecond(), r.p99.Seconds()*1000, r.peakMB, r.start.Seconds())
+	if r.databaseSeconds > 0 {
+		line += fmt.Sprintf("  %2.0f%% of the CPU in Postgres", 100*r.databaseSeconds/r.cpuSeconds)
+	}
+	return line
 }
 
 // measure starts a server, loads it for one round, and stops it.
@@ -63,16 +67,21 @@ func measure(ctx context.Context, url, script, program string, args ...string) (
 		r.warmUpRequests = number(string(figures[2]))
 	}
 	before, _, beforeErr := usage(server.Process.Pid)
+	databaseBefore, databaseBeforeErr := postgresCPU()
 	report, wrkErr := load(*seconds)
+	databaseAfter, databaseAfterErr := postgresCPU()
 	after, peakMB, afterErr := usage(server.Process.Pid)
-	if err := cmp.Or(beforeErr, wrkErr, afterErr); err != nil {
+	if err := cmp.Or(beforeErr, wrkErr, afterErr, databaseBeforeErr, databaseAfterErr); err != nil {
 		return r, err
 	}
 	figures := wrkFigures.FindSubmatch(report)
 	if figures == nil || wrkFailures.Match(report) {
 		return r, fmt.Errorf("requests failed:\n%s", report)
 	}
-	r.cpuSeconds, r.peakMB, r.requests = after-before, peakMB, number(string(figures[2]))
+	if program == *adloop {
+		r.databaseSeconds = databaseAfter - databaseBefore
+	}
+	r.cpuSeconds, r.peakMB, r.requests = after-before+r.databaseSeconds, peakMB, number(string(figures[2]))
 	r.p99, err = time.ParseDuration(string(figures[1]))
 	return r, err
 }
@@ -94,14 +103,12 @@ func answers(ctx context.Context, url string) bool {
 
 // usage returns a process's user and system time, and the most memory that it has had resident.
 func usage(pid int) (cpuSeconds, peakMB float64, err error) {
-	stat, statErr := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	stat, statErr := processStat(pid)
 	status, statusErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err := cmp.Or(statErr, statusErr); err != nil {
 		return 0, 0, err
 	}
-	const ticksPerSecond = 100
-	fields := strings.Fields(string(stat))
-	return (number(fields[13]) + number(fields[14])) / ticksPerSecond, number(string(peakMemory.FindSubmatch(status)[1])) * 1024 / 1e6, nil
+	return (number(stat[statTimes]) + number(stat[statTimes+1])) / ticksPerSecond, number(string(peakMemory.FindSubmatch(status)[1])) * 1024 / 1e6, nil
 }
 
 func number(digits string) float64 {

@@ -47,6 +47,9 @@ func fill(ctx context.Context, db *store.Store) error {
 	rng, now := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-time.Hour)
 	for i := range *campaigns {
 		c := &ad.Campaign{ID: "c" + strconv.Itoa(i), Brand: "Brand", Destination: "https://example.com/"}
+		if *capped {
+			c.MaxImpressions = 1e12
+		}
 		for j := range anchors {
 			page, _ := sim.NewsArticle(rng)
 			c.Anchors = append(c.Anchors, ad.Anchor{Text: fmt.Sprintf("%s, part %d, for {topic|you}", page.Title, j+1), CTA: "Read more"})
