@@ -69,8 +69,8 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
 	root.PersistentFlags().Uint64Var(&a.seed, "seed", 1, "seed of the random numbers")
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
-	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.importCommand(), a.exportCommand(),
-		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.generateCommand(), a.replayCommand(),
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.peopleCommand(), a.importCommand(), a.exportCommand(),
+		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.similarCommand(), a.generateCommand(), a.replayCommand(),
 		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand(), a.ctrCommand(), a.attributeCommand())
 	root.AddCommand(a.keepingCommands()...)
 	return root

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -106,7 +103,7 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 			return err
 		}
 	}
-	if _, err := os.Stat(a.db); run.dryRun && errors.Is(err, fs.ErrNotExist) {
+	if run.dryRun && ad.CodeOf(a.reading(ctx, func(*store.Store) error { return nil })) == ad.NotFound {
 		a.db = filepath.Join(scratch, "empty.db")
 	}
 	return a.changing(ctx, store.Options{Create: true}, func(db *store.Store) error {
@@ -157,7 +154,9 @@ func (a *app) importRows(run *importRun, path string, o table.Options, doing str
 		progress, finish := a.progress(doing)
 		defer finish()
 		if run.rows = 0; run.strict && run.checking() {
-			a.warnOfUnreadColumns(r, o)
+			for _, name := range r.Unread(o.Columns) {
+				a.warn("%s: the column %q is not one that this import reads, and is left out.", o.Name, name)
+			}
 		}
 		wanted := true
 		err = run.read(run, r, func(row store.ImportRow) bool {
@@ -174,15 +173,6 @@ func (a *app) importRows(run *importRun, path string, o table.Options, doing str
 		}
 		if err = cmp.Or(r.Err(), err, run.ctx.Err()); err != nil && wanted {
 			yield(nil, err)
-		}
-	}
-}
-
-func (a *app) warnOfUnreadColumns(r *table.Reader, o table.Options) {
-	for _, name := range r.Names() {
-		same := func(ours string) bool { return strings.ReplaceAll(ours, "_", "") == strings.ReplaceAll(name, "_", "") }
-		if !slices.ContainsFunc(o.Columns, func(c table.Column) bool { return same(c.Name) || slices.ContainsFunc(c.Aliases, same) }) {
-			a.warn("%s: the column %q is not one that this import reads, and is left out.", o.Name, name)
 		}
 	}
 }

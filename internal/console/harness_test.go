@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"mime/multipart"
@@ -63,6 +64,10 @@ func newServerOn(t testing.TB, db *store.Store, configure ...func(*Config)) *har
 	config := Config{
 		Engine: h.engine, Store: db, BaseURL: api.BaseURL, ClientAddress: api.ClientAddress, Snippet: web.Snippet, OrderSnippet: web.ConversionSnippet,
 		Stopping: t.Context(), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Results: ResultsConfig{ // the commands' own are tested with the program
+			ExportDecisions: func(context.Context, io.Writer, ad.LogFilter) error { return nil },
+			Attribute:       func(context.Context, AttributionQuery, func()) (Attribution, error) { return Attribution{}, nil },
+		},
 		Now: func() time.Time { return time.Now().Add(time.Duration(h.later.Load())) },
 	}
 	for _, change := range configure {

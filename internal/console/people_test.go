@@ -1,0 +1,82 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/adloop/adloop/internal/ad"
+)
+
+func TestAnInvitationGivesItsRoleAndNoOther(t *testing.T) {
+	h := newHarness(t)
+	h.addPerson("Owner", ad.Admin)
+	owner, guest := h.signInAs("Owner"), h.visitor()
+	link := owner.post("/console/people", url.Values{"name": {"Copy Editor"}, "role": {"reviewer"}}).text("#link")
+	guest.tryPassword("Copy Editor", "").want(http.StatusUnauthorized)
+	if fault := owner.post("/console/people", url.Values{"name": {"copy  editor"}, "role": {"admin"}}).fault("name"); !strings.Contains(fault, "already") {
+		t.Errorf("a name that is taken: %q", fault)
+	}
+
+	form := guest.get(link).fields("form", "password", testPassword, "role", "admin", "name", "Owner")
+	guest.post(joinPath, form).want(http.StatusSeeOther)
+	guest.get("/console/account").want(http.StatusOK, "Copy Editor", "A reviewer approves")
+	h.visitor().get(link).want(http.StatusNotFound)
+
+	id := must(h.store.PersonNamed(t.Context(), "Copy Editor")).ID
+	guest.post("/console/people/"+id+"/role", url.Values{"role": {"admin"}}).want(http.StatusForbidden)
+	owner.post("/console/people/"+id+"/role", url.Values{"role": {"root"}}).want(http.StatusBadRequest)
+	owner.post("/console/people/"+id+"/role", url.Values{"role": {"viewer"}}).want(http.StatusSeeOther)
+	guest.get("/console/campaigns").want(http.StatusOK)
+	guest.get("/console/review").want(http.StatusForbidden)
+	owner.get("/console/changes").want(http.StatusOK, "Owner added person Copy Editor", "Copy Editor chose a password", "role: reviewer → viewer")
+}
+
+func TestAPasswordLinkIsTheWayBack(t *testing.T) {
+	h := newHarness(t)
+	person, admin := h.addPerson("Analyst", ad.Viewer), h.signIn(ad.Admin)
+	old := h.signInAs("Analyst")
+	invite := func() string { return admin.post("/console/people/"+person.ID+"/invite", nil).text("#link") }
+	replaced, link, c := invite(), invite(), h.visitor()
+	c.get(replaced).want(http.StatusNotFound)
+	h.later.Store(int64(73 * time.Hour))
+	c.get(link).want(http.StatusNotFound)
+	h.later.Store(0)
+
+	for c.tryPassword("Analyst", "forgotten").status != http.StatusTooManyRequests {
+		continue
+	}
+	if c.post(joinPath, c.get(link).fields("form", "password", "some other words")); !c.signedIn() || old.signedIn() {
+		t.Errorf("signed in: the new browser %v, the old one %v", c.signedIn(), old.signedIn())
+	}
+}
+
+func TestTheLastAdminStays(t *testing.T) {
+	h := newHarness(t)
+	path, c := "/console/people/"+h.addPerson("Owner", ad.Admin).ID, h.signInAs("Owner")
+	c.post("/console/people", url.Values{"name": {"Not yet joined"}, "role": {"admin"}}).want(http.StatusOK)
+	c.post(path+"/remove", nil).want(http.StatusUnprocessableEntity, "only admin")
+	c.post(path+"/role", url.Values{"role": {"viewer"}}).want(http.StatusUnprocessableEntity, "only admin")
+
+	h.addPerson("Successor", ad.Admin)
+	if c.post(path+"/remove", nil).want(http.StatusSeeOther); c.signedIn() {
+		t.Error("the removed admin is still signed in")
+	}
+}
+
+func TestChangingAPasswordNeedsTheOldOne(t *testing.T) {
+	h := newHarness(t)
+	h.addPerson("Senior Analyst", ad.Viewer)
+	c := h.signInAs("Senior Analyst")
+	if c.post("/console/account", url.Values{"current": {"wrong"}, "password": {"some other words"}}).fault("current") == "" {
+		t.Error("a wrong password was taken")
+	}
+	for _, poor := range []string{"", "123456789", "aaaaaaaaaaaa", "senior analyst", strings.Repeat("é", 36) + "!"} {
+		if c.post("/console/account", url.Values{"current": {testPassword}, "password": {poor}}).fault("password") == "" {
+			t.Errorf("%q was taken", poor)
+		}
+	}
+	h.signInAs("Senior Analyst")
+}
