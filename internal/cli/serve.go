@@ -54,7 +54,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&f.publicURL, "public-url", "", "the `URL` at which readers reach the server (default the address that each request came to)")
 	flags.DurationVar(&f.rewardWindow, "reward-window", store.DefaultRewardWindow, "how long a decision waits for its click before training reads it")
 	flags.IntVar(&f.reviewsPerDay, "reviews-per-day", engine.DefaultReviewsPerDay, "the most candidates sent to review in any 24 hours")
-	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "decisions a second for each client address without a key; 0 is no limit")
+	flags.Float64Var(&f.rateLimit, "rate-limit", 50, "requests a second for each client address without a key; 0 is no limit")
 	flags.StringSliceVar(&f.trustedProxies, "trusted-proxies", []string{"127.0.0.0/8", "::1"}, "`addresses` or ranges whose X-Forwarded-For and X-Forwarded-Proto are believed")
 	f.language.register(command)
 	flags.Int64Var(&f.budget.Chat, "daily-tokens", lm.DefaultBudget.Chat, "the most tokens that writing, judging and compiling use in a UTC day")

@@ -32,7 +32,7 @@ func rideOutOutage(t *testing.T, begin func(*api) (end func())) {
 	a.decide("shoes", supplied("https://news.example/2", attack)).want("reason", "unsafe_article", "ad", nil)
 	a.decide("paused").want("reason", "paused", "ad", nil)
 	for _, d := range []*response{earlier, unlogged} {
-		a.send("", "GET "+d.text("click_url"), "").wantStatus(http.StatusFound).wantHeader("Location", destination)
+		a.send("", "GET "+d.text("click_url"), "").wantStatus(http.StatusFound).wantLanding(destination)
 	}
 	a.send("", "GET "+earlier.text("impression_url"), "").wantProblem(http.StatusServiceUnavailable, "store")
 	a.post(event(earlier, "click")).wantProblem(http.StatusServiceUnavailable, "store").wantHeader("Retry-After", "1")
