@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/adloop/adloop/internal/openai/openaitest"
 	"github.com/adloop/adloop/internal/storetest"
@@ -174,4 +175,18 @@ func TestPostgresServersDoEachJobOnceAndTakeOverFromOneThatStallsOrDies(t *testi
 	if storetest.Exec(db, `SELECT 1 / (count(*) = count(DISTINCT data_to))::int FROM adloop.runs WHERE loop = 'quality'`) != nil {
 		t.Error("the quality loop ran twice on the same labels")
 	}
+}
+
+func TestPostgresMigratedByANewerReleaseIsNoLongerLoggedTo(t *testing.T) {
+	t.Parallel()
+	db := storetest.Postgres(t)
+	s := newCluster(t, db, 1)[0]
+	s.api("PUT", "/v1/campaigns/shoes", "{"+twoAnchors+"}")
+	s.await("/metrics", showing("adloop_leading 1"))
+	if err := storetest.Exec(db, `INSERT INTO adloop.goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`); err != nil {
+		t.Fatal(err)
+	}
+	s.await("/metrics", showing("adloop_leading 0", "adloop_store_up 0"))
+	time.Sleep(500 * time.Millisecond) // in which a probe would succeed
+	s.want(200, "POST", s.url+"/v1/decisions", s.key, `{"campaign": "shoes"}`, "reason=default", "unlogged=true")
 }

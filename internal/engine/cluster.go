@@ -16,6 +16,7 @@ type Cluster interface {
 	Peers(ctx context.Context, server string) (int, error)
 	Lead(ctx context.Context, lease string, work func(context.Context))
 	Confirm(context.Context) error
+	Format(context.Context) (int64, error)
 	Activity(ctx context.Context, visit func(campaignID string, impressions, clicks int64)) error
 	CountsSince(ctx context.Context, since map[string]int64) (map[string][]ad.Count, error)
 }
@@ -30,6 +31,7 @@ const attendEvery = 2 * time.Second // a third of a lease's term
 type membership struct {
 	name    string
 	since   time.Time
+	format  int64 // of the store, when this server started
 	peers   atomic.Int64
 	leading atomic.Bool
 }
@@ -39,6 +41,21 @@ func (e *Engine) attend(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeWait)
 	defer cancel()
 	return e.store.Attend(ctx, e.member.name)
+}
+
+// watchFormat calls resign once a newer release has migrated the store. From then on this server writes no log,
+// since it would leave out whatever the new format adds.
+func (e *Engine) watchFormat(ctx context.Context, resign func()) {
+	e.repeat(ctx, "checking the format", shareEvery, nil, func(ctx context.Context) error {
+		format, err := e.store.Format(ctx)
+		if err == nil && format > e.member.format {
+			e.outage.lasting.Store(true)
+			e.storeDown.Store(true)
+			e.options.Log.Error("a newer adloop has changed the database's format; serving default ads without logging them until this server is upgraded")
+			resign()
+		}
+		return err
+	})
 }
 
 // lead does the work that must happen once, until the context ends.

@@ -99,6 +99,10 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 		e.fetcher = o.NewFetcher(e.IsSite)
 	}
 	e.campaigns.Store(&map[string]*campaign{})
+	var err error
+	if e.member.format, err = store.Format(ctx); err != nil {
+		return nil, err
+	}
 	if err := e.sync(ctx, true); err != nil {
 		return nil, err
 	}

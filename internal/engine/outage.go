@@ -16,6 +16,7 @@ const (
 // An outage is what the engine knows of the store's health.
 type outage struct {
 	doubted atomic.Bool // other work has failed, so the next probe is to decide
+	lasting atomic.Bool // no probe can end it
 	signals chan struct{}
 	waiting atomic.Int64 // callers, for a commit
 }
@@ -52,14 +53,14 @@ func (e *Engine) markDown(cause error) {
 
 // probeStore finds out whether the store works, if that is in question.
 func (e *Engine) probeStore(ctx context.Context) {
-	if !e.outage.doubted.Swap(false) && !e.storeDown.Load() {
+	if e.outage.lasting.Load() || !e.outage.doubted.Swap(false) && !e.storeDown.Load() {
 		return
 	}
 	attempt, cancel := context.WithTimeout(ctx, storeWait)
 	defer cancel()
 	if err := e.store.Probe(attempt); err != nil && ctx.Err() == nil {
 		e.markDown(err)
-	} else if err == nil && e.storeDown.Swap(false) {
+	} else if err == nil && !e.outage.lasting.Load() && e.storeDown.Swap(false) {
 		e.options.Log.Info("the store can be written again")
 	}
 }

@@ -38,7 +38,10 @@ func (e *Engine) Run(ctx context.Context) {
 			return nil
 		})
 	})
-	e.store.Lead(ctx, workLease, e.lead)
+	current, resign := context.WithCancel(ctx)
+	defer resign()
+	group.Go(func() { e.watchFormat(current, resign) })
+	e.store.Lead(current, workLease, e.lead)
 }
 
 // repeat calls step at intervals and on each signal. It logs an error when it first appears, unless the store is

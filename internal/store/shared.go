@@ -34,3 +34,9 @@ func (s *Store) CountsSince(ctx context.Context, since map[string]int64) (map[st
 	})
 	return counts, err
 }
+
+// Format returns the version of the schema, which a newer release may raise while this one runs.
+func (s *Store) Format(ctx context.Context) (format int64, err error) {
+	err = s.glance(ctx, func(q *session) { q.query(`SELECT max(version_id) FROM goose_db_version`).first(&format) })
+	return format, err
+}

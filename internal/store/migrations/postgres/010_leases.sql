@@ -2,8 +2,8 @@
 
 -- Who does the work that must happen once, and which servers run; see leases.go.
 CREATE TABLE leases (
-  name   TEXT PRIMARY KEY,
-  holder TEXT NOT NULL,
+  name   TEXT COLLATE "C" PRIMARY KEY,
+  holder TEXT COLLATE "C" NOT NULL,
   ends   BIGINT NOT NULL
 );
 
