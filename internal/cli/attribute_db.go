@@ -55,7 +55,7 @@ func (f *storedJourneyFlags) read(ctx context.Context, a *app, db *store.Store) 
 	} else if filter.Brand != "" && len(brands) == 0 {
 		return source, ad.Errorf(ad.NotFound, "no campaign or imported row of the brand %.80q has a touch", filter.Brand)
 	}
-	source = journeySource{name: a.db, builder: &customers.Builder, customerID: func(customer int32) string { return customers.IDs[customer] }}
+	source = journeySource{name: store.Name(a.db), builder: &customers.Builder, customerID: func(customer int32) string { return customers.IDs[customer] }}
 	if filter.Brand == "" && len(brands) > 1 {
 		source.notes = []string{fmt.Sprintf("The journeys mix the brands %.200s, so one's ads get credit for another's conversions. --brand takes one.",
 			strings.Join(slices.Sorted(maps.Keys(brands)), ", "))}

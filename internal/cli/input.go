@@ -107,7 +107,7 @@ func orElse[T any](f table.Field, read func(table.Field) T, fallback T) T {
 }
 
 func withDB(command *cobra.Command) *cobra.Command {
-	command.PersistentFlags().String("db", "adloop.db", "the database `file`")
+	command.PersistentFlags().String("db", "adloop.db", "the `database`: a SQLite file or a postgres:// URL")
 	return command
 }
 
@@ -147,7 +147,7 @@ func withStore(ctx context.Context, path string, o store.Options, body func(*sto
 	db.UseArchiveFolder(archiveOverride())
 	err = errors.Join(body(db), db.Close())
 	if _, fromDriver := errors.AsType[driverError](err); fromDriver {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", store.Name(path), err)
 	}
 	return err
 }

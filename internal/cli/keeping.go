@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) keepingCommands() []*cobra.Command {
-	return []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.archiveCommand(), a.eraseCommand(), a.checkCommand(), a.signingKeysCommand()}
+	return []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.archiveCommand(), a.eraseCommand(), a.compactCommand(), a.checkCommand(), a.signingKeysCommand()}
 }
 
 // archiveOverride is where this process finds the archives, if not where the database has recorded.

@@ -96,15 +96,19 @@ func (m manifest) problem(f archiveFile, what string) error {
 		m.path(f.name), f.decisions, dayOfID(f.first).Format("2006-01-02"), what)
 }
 
+func (m manifest) unreadable(f archiveFile, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return m.problem(f, "is missing")
+	}
+	return m.problem(f, fmt.Sprintf("cannot be read (%v)", errors.Unwrap(err)))
+}
+
 // present makes the quick test of each file, so that a long job need not fail near its end.
 func (m manifest) present() error {
 	for _, f := range m.files {
-		switch info, err := os.Stat(m.path(f.name)); {
-		case errors.Is(err, fs.ErrNotExist):
-			return m.problem(f, "is missing")
-		case err != nil:
-			return m.problem(f, fmt.Sprintf("cannot be read (%v)", errors.Unwrap(err)))
-		case info.Size() != f.bytes:
+		if info, err := os.Stat(m.path(f.name)); err != nil {
+			return m.unreadable(f, err)
+		} else if info.Size() != f.bytes {
 			return m.problem(f, "is damaged")
 		}
 	}
@@ -115,7 +119,7 @@ func (m manifest) present() error {
 func (m manifest) open(f archiveFile) (*os.File, error) {
 	file, err := os.Open(m.path(f.name))
 	if err != nil {
-		return nil, m.problem(f, fmt.Sprintf("cannot be read (%v)", errors.Unwrap(err)))
+		return nil, m.unreadable(f, err)
 	}
 	sum := sha256.New()
 	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, f.bytes)); err != nil || hex.EncodeToString(sum.Sum(nil)) != f.sha256 {

@@ -38,6 +38,15 @@ func withPostgres(ctx context.Context, db string, bodies map[transactionKind]fun
 	return err
 }
 
+// neverIdle lets a transaction wait while archives are read or written.
+const neverIdle = `SET LOCAL idle_in_transaction_session_timeout = 0`
+
+func (q *session) holdLogForLong() {
+	if q.holdLog(); q.onPostgres() {
+		q.script(neverIdle)
+	}
+}
+
 func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) error) error {
 	return withPostgres(ctx, db, map[transactionKind]func(*session){
 		glancing: func(q *session) {
@@ -46,7 +55,7 @@ func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) err
 			}
 		},
 		reading: func(q *session) {
-			if q.holdLog(); q.err == nil {
+			if q.holdLogForLong(); q.err == nil {
 				q.fail(body(rawPostgres{q}))
 			}
 		},
@@ -58,13 +67,14 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 		return ad.Errorf(ad.Invalid, "a backup of format %d is older than adloop's use of Postgres; restore it to a SQLite file, and move a backup of that", x.Schema)
 	}
 	x.folder = x.recorded
-	err := withPostgres(ctx, db, map[transactionKind]func(*session){indexing: func(q *session) {
+	return withPostgres(ctx, db, map[transactionKind]func(*session){indexing: func(q *session) {
 		q.unhurried()
 		q.later(lockWrites)
 		if q.flush(); q.storedFormat(math.MaxInt64) != 0 {
 			q.fail(errHoldsData(db))
 		}
-		if q.migrate(0, x.Schema); q.err != nil || q.fail(x.unpackArchives(ctx)) {
+		q.migrate(0, x.Schema)
+		if q.script(neverIdle); q.err != nil || q.fail(x.unpackArchives(ctx)) {
 			return
 		}
 		remake := q.dropLogIndexes()
@@ -78,7 +88,6 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 			x.made = nil // a commit that reports an error may have happened all the same
 		}
 	}})
-	return err
 }
 
 // dropLogIndexes returns the statements that make them again. That is far sooner done from all rows than with each.
@@ -135,7 +144,9 @@ func (p rawPostgres) typedScan(ctx context.Context, query string, visit func([]c
 				}
 			}
 			if visitErr == nil {
+				l.waits.Add(1) // a slow visit is no silence of the server's
 				visitErr = visit(cells)
+				l.waits.Add(1)
 			}
 		}
 		if visitErr != nil {

@@ -79,7 +79,7 @@ func (s *Store) check(ctx context.Context, progress func(float64)) (c *checker, 
 		var m manifest
 		var scanErr error
 		err := s.read(ctx, func(q *session) {
-			q.holdLog()
+			q.holdLogForLong()
 			m = s.manifest(q)
 			if scanErr = c.rebuild(q, m, progress); scanErr == nil {
 				c.compareSums(q)

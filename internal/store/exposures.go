@@ -43,10 +43,14 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 		}
 		index.add(q.candidates(`NOT ` + blockedDraft))
 	})
-	for event, rows := range [...]int64{ad.Impression: total.Impressions - total.Clicks, ad.Click: total.Clicks} {
+	for _, event := range []ad.EventType{ad.Impression, ad.Click} {
+		rows := total.Clicks
+		if event == ad.Impression {
+			rows = total.Impressions - total.Clicks
+		}
 		// An id ends in random bits, so a bound on its last two bytes is a fair sample.
 		kept := min(math.Ceil(float64(limit)/float64(max(rows, 1))*(1<<16)), 1<<16)
-		sample := exposureSample{ad.EventType(event), uint16(kept - 1), (1 << 16) / kept, firstID(before), index}
+		sample := exposureSample{event, uint16(kept - 1), (1 << 16) / kept, firstID(before), index}
 		for after := []byte{0}; err == nil && (rows > 0 || archived) && after != nil; {
 			err = s.read(ctx, func(q *session) { exposures, after = sample.page(q, exposures, after) })
 		}

@@ -120,7 +120,7 @@ func (x *restorer) fillSQLite(ctx context.Context, path string) error {
 	// An index is made far sooner from all rows than kept up with each.
 	var drop, remake string
 	err = file.scan(ctx, `SELECT type, name, sql FROM sqlite_schema WHERE type IN ('index', 'trigger') AND sql IS NOT NULL`, func(row []cell) error {
-		drop, remake = drop+fmt.Sprintf("DROP %s %q;", row[0].bytes, row[1].bytes), remake+string(row[2].bytes)+"\n;"
+		drop, remake = drop+fmt.Sprintf("DROP %s %q;", row[0].bytes, row[1].bytes), remake+string(row[2].bytes)+";"
 		return nil
 	})
 	if err = cmp.Or(err, file.exec(ctx, drop)); err != nil {

@@ -37,7 +37,7 @@ type signer struct {
 	keys atomic.Pointer[[]*signingKey] // the first one signs
 	list func(context.Context, time.Time) ([]store.SigningKey, error)
 
-	loading   sync.Mutex
+	loading   chan struct{} // has a value while the keys are being loaded
 	loadBegan time.Time
 }
 
@@ -56,7 +56,7 @@ func newSigningKey(secret string) *signingKey {
 }
 
 func newSigner(c *Config) *signer {
-	s := &signer{list: c.Store.SigningKeys}
+	s := &signer{list: c.Store.SigningKeys, loading: make(chan struct{}, 1)}
 	s.keys.Store(&[]*signingKey{newSigningKey(string(c.SigningKey))})
 	s.load()
 	return s
@@ -79,12 +79,14 @@ func (s *signer) follow(ctx context.Context) {
 // load makes the keys as new as the call, unless the store is down. Those who call at once share one query.
 func (s *signer) load() {
 	called := time.Now()
-	s.loading.Lock()
-	defer s.loading.Unlock()
+	s.loading <- struct{}{}
+	defer func() { <-s.loading }()
 	if s.loadBegan.After(called) {
 		return
 	}
-	time.Sleep(leastBetweenLoads - time.Since(s.loadBegan))
+	if wait := s.loadBegan.Add(leastBetweenLoads); wait.After(called) {
+		time.Sleep(time.Until(wait))
+	}
 	s.loadBegan = time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), keyLoadTimeout)
 	defer cancel()
