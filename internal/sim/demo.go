@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,40 +12,76 @@ import (
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/engine"
 )
 
-// The demo's readers click an anchor at these rates, by its place in its campaign.
-var anchorRates = [...]float64{0.035, 0.04, 0.025}
+const (
+	demoDays    = 28 // of history before today
+	demoZone    = "Europe/Berlin"
+	dailyViews  = 2400
+	demoStep    = time.Hour // the readers of this long come together
+	unreviewed  = 1         // days; the drafts of articles no older than this are left for the visitor
+	learnEvery  = 5         // days, after the first few; daily training would double the wait
+	briefChange = 8         // days ago
+	reviewerKey = "the simulated reviewer"
+)
 
-// They click an edit this much more often if the article's title has the words that it added, and otherwise this much less.
-const onSubject, offSubject = 1.8, 0.9
+// A DemoStore takes the demo's settings and verdicts.
+type DemoStore interface {
+	PutSite(ctx context.Context, host string) error
+	PutPlacement(context.Context, ad.Placement) error
+	PutCampaign(context.Context, *ad.Campaign, time.Time) error
+	Review(context.Context, ad.Feedback) (ad.Candidate, error)
+}
 
-// A Demo is a small site, its campaigns, and simulated readers and a simulated reviewer who use the real API.
+// DemoConfig is what a Demo is made from.
+type DemoConfig struct {
+	Store           DemoStore
+	SiteURL, APIURL string // where the caller serves the Demo, and adloop
+	Snippet         func(baseURL string, p ad.Placement) string
+	Seed            uint64
+}
+
+// A Demo is a small site with its campaigns, simulated readers and a simulated reviewer. Its clock starts four weeks ago,
+// and its history is what a real engine makes of them from then on.
 type Demo struct {
-	client    *Client
-	siteURL   string
-	articles  []demoArticle
-	campaigns []*ad.Campaign
-	rng       *rand.Rand
+	DemoConfig
+	Engine  *engine.Engine // to be set before SetUp; it must tell the time by Now
+	Touches []ad.Touch     // of the advertisers' other channels, so far
+
+	articles   []demoArticle
+	campaigns  []*ad.Campaign
+	rng        *rand.Rand
+	today, now time.Time
+	caughtUp   bool
+	orders     int
 }
 
-// NewDemo returns a demo whose site the caller serves at siteURL.
-func NewDemo(client *Client, siteURL string, seed uint64) *Demo {
-	return &Demo{client, siteURL, demoArticles(), demoCampaigns(siteURL), rand.New(rand.NewPCG(seed, 0))}
-}
-
-// SetUp registers the site and creates the campaigns.
-func (d *Demo) SetUp(ctx context.Context) error {
-	err := d.client.PutSite(ctx, strings.TrimPrefix(d.siteURL, "http://"))
-	for _, c := range d.campaigns {
-		err = errors.Join(err, d.client.PutCampaign(ctx, c))
+// NewDemo returns a demo at the start of its history.
+func NewDemo(c DemoConfig) *Demo {
+	today, _ := ad.DayAround(time.Now(), (&ad.Campaign{TimeZone: demoZone}).Zone())
+	return &Demo{
+		DemoConfig: c, articles: demoArticles(), campaigns: demoCampaigns(c.SiteURL, today),
+		rng: rand.New(rand.NewPCG(c.Seed, 0)), today: today, now: today.AddDate(0, 0, -demoDays),
 	}
-	return err
 }
 
-func (d *Demo) request(article demoArticle) (r Request) {
-	r.Campaign, r.Article.URL = article.campaign, d.siteURL+"/"+article.Slug
-	return r
+// Now tells the time in the demo's history.
+func (d *Demo) Now() time.Time { return d.now }
+
+// Random is the source of an engine that only the demo drives.
+func (d *Demo) Random() uint64 { return d.rng.Uint64() }
+
+// SetUp registers the site and its placements, and creates the campaigns.
+func (d *Demo) SetUp(ctx context.Context) error {
+	err := d.Store.PutSite(ctx, strings.TrimPrefix(d.SiteURL, "http://"))
+	for _, p := range demoPlacements {
+		err = errors.Join(err, d.Store.PutPlacement(ctx, p))
+	}
+	for _, c := range d.campaigns {
+		err = errors.Join(err, decide.Check(c), d.Store.PutCampaign(ctx, c, d.now))
+	}
+	return cmp.Or(err, d.Engine.Sync(ctx))
 }
 
 // A Sighting is what an article shows.
@@ -54,19 +92,22 @@ type Sighting struct {
 	Ad       string    `json:"ad,omitempty"`
 }
 
-// Look asks for each article's ad a number of times, and returns the one that came most often.
+// Look asks for the ads of some articles a number of times, and returns for each the one that came most often.
 func (d *Demo) Look(ctx context.Context, times int) ([]Sighting, error) {
-	commonest := make([]Sighting, len(d.articles))
-	for i, article := range d.articles {
+	commonest := make([]Sighting, tourArticles)
+	for i, article := range d.articles[:tourArticles] {
+		request := engine.Request{Placement: demoPlacements[0].ID, URL: d.SiteURL + "/" + article.Path, User: ad.User{Segment: anonymous}}
+		answers, err := d.Engine.DecideAll(ctx, slices.Repeat([]engine.Request{request}, times))
+		if err != nil {
+			return nil, err
+		}
 		seen := map[Sighting]int{}
-		for range times {
-			reply, err := d.client.Decide(ctx, d.request(article))
-			if err != nil {
-				return nil, err
-			}
-			s := Sighting{Article: article.Title, Reason: reply.Reason, Category: reply.Category}
-			if reply.Ad != nil {
-				s.Ad = reply.Ad.Text
+		for _, answer := range answers {
+			s := Sighting{Article: article.Title, Reason: answer.Reason}
+			if answer.Ad != nil {
+				s.Ad = answer.Ad.Text
+			} else if answer.Reason == ad.UnsafeArticle {
+				s.Category = answer.Category.String()
 			}
 			if seen[s]++; seen[s] > seen[commonest[i]] {
 				commonest[i] = s
@@ -82,102 +123,112 @@ type Review struct {
 	Approved bool   `json:"approved"`
 }
 
-// quietPolls in a row without a new draft mean that the jobs are done.
-const quietPolls = 10
+// oddEndings end topics that nobody would buy the product for.
+var oddEndings = strings.Fields("traps stones compost watering varieties slope pavements layers patch")
 
-// ReviewDrafts waits for drafts and judges them. The reviewer finds a topic of one word too vague.
+// ReviewDrafts judges the drafts that wait. The reviewer finds a topic of one word too vague, and some others odd.
 func (d *Demo) ReviewDrafts(ctx context.Context) (reviews []Review, err error) {
-	for quiet := 0; quiet < quietPolls || len(reviews) == 0 && quiet < 20*quietPolls; quiet++ {
-		pending, err := d.client.Pending(ctx)
-		if err != nil {
+	for _, q := range d.Engine.ReviewQueue() {
+		anchor, _ := d.anchorOf(&q.Candidate)
+		topic := slotWords(anchor, q.Text)
+		f := ad.Feedback{CandidateID: q.ID, Approved: strings.Contains(topic, " "), Reviewer: reviewerKey, At: d.now}
+		if f.ContextFit, f.Clarity = new(0.5), new(1.0); strings.Contains(strings.ToLower(q.Origin.Title), topic) {
+			f.ContextFit = new(1.0)
+		}
+		if !f.Approved {
+			f.Clarity, f.Note = new(0.25), "One word is too vague."
+		} else if slices.Contains(oddEndings, topic[strings.LastIndexByte(topic, ' ')+1:]) {
+			f.Approved, f.BrandFit, f.Note = false, new(0.0), "Nobody buys it for that."
+		}
+		if _, err := d.Store.Review(ctx, f); err != nil {
 			return nil, err
 		}
-		for _, c := range pending {
-			review := Review{c.Text, strings.Contains(d.topicOf(&c), " ")}
-			if err := d.client.Review(ctx, c.CandidateID, review.Approved, "simulated reviewer"); err != nil {
-				return nil, err
-			}
-			reviews, quiet = append(reviews, review), 0
-		}
-		time.Sleep(50 * time.Millisecond)
+		reviews = append(reviews, Review{q.Text, f.Approved})
 	}
-	return reviews, nil
+	return reviews, d.Engine.Sync(ctx)
 }
 
-// anchorOf returns a candidate's anchor and its place in the campaign.
-func (d *Demo) anchorOf(c *Candidate) (ad.Anchor, int) {
-	campaign := d.campaigns[slices.IndexFunc(d.campaigns, func(x *ad.Campaign) bool { return x.ID == c.CampaignID })]
-	i := slices.IndexFunc(campaign.Anchors, func(a ad.Anchor) bool { return a.ID == c.AnchorID })
-	return campaign.Anchors[i], i
-}
-
-func (d *Demo) topicOf(c *Candidate) string {
-	anchor, _ := d.anchorOf(c)
-	return slotWords(anchor, c.Text)
-}
-
-// slotWords returns what an edit put in its anchor's slot, or "" if the text is the anchor's own.
-func slotWords(anchor ad.Anchor, text string) string {
-	if text == anchor.Creative().Text {
-		return ""
-	}
-	before, after, _ := strings.Cut(anchor.Fill("\x00"), "\x00")
-	return strings.ToLower(text[len(before) : len(text)-len(after)])
-}
-
-// A Round is a run of page views.
-type Round struct {
-	Impressions int     `json:"impressions"`
-	Contextual  float64 `json:"contextual_share"` // of the ads shown, those written for an article
-	ClickRate   float64 `json:"click_rate"`
-	Expected    float64 `json:"expected_click_rate"` // of the ads shown, without the readers' luck
-	Rotation    float64 `json:"rotation_click_rate"` // what these readers give the anchors shown in turn
-}
-
-// Read has simulated readers view pages and click.
-func (d *Demo) Read(ctx context.Context, views int) (round Round, err error) {
-	var events []Event
-	for view := range views {
-		article := d.articles[d.rng.IntN(len(d.articles))]
-		reply, err := d.client.Decide(ctx, d.request(article))
-		if err != nil {
+// Live plays so many days of history, or up to the present. From the second day on, the reviewer comes by each morning.
+func (d *Demo) Live(ctx context.Context, days int) (Round, error) {
+	var round Round
+	for ; days > 0 && !d.caughtUp; days-- {
+		if err := d.liveDay(ctx, &round); err != nil {
 			return round, err
 		}
-		if reply.Ad != nil {
-			events = append(events, d.show(&reply, article, &round)...)
-		}
-		if len(events) >= decide.RefreshEvents || view == views-1 && len(events) > 0 {
-			if err := d.client.PostEvents(ctx, events); err != nil {
-				return round, err
-			}
-			events = events[:0]
-		}
 	}
-	shown := float64(max(round.Impressions, 1))
-	round.Contextual, round.ClickRate, round.Expected = round.Contextual/shown, round.ClickRate/shown, round.Expected/shown
-	for _, rate := range anchorRates {
-		round.Rotation += rate / float64(len(anchorRates))
-	}
-	return round, nil
+	return round.averaged(), nil
 }
 
-// show adds to the round's sums, and returns the reader's events.
-func (d *Demo) show(reply *Reply, article demoArticle, round *Round) []Event {
-	round.Impressions++
-	anchor, place := d.anchorOf(reply.Ad)
-	rate := anchorRates[place]
-	if topic := slotWords(anchor, reply.Ad.Text); topic != "" {
-		if round.Contextual++; strings.Contains(strings.ToLower(article.Title), topic) {
-			rate *= onSubject
-		} else {
-			rate *= offSubject
+func (d *Demo) liveDay(ctx context.Context, round *Round) error {
+	_, over := ad.DayAround(d.now, d.today.Location())
+	for ; d.now.Before(over) && time.Since(d.now) > 0; d.now = d.now.Add(demoStep) {
+		err := cmp.Or(ctx.Err(), d.read(ctx, d.traffic(), round))
+		if d.Engine.Refresh(); err == nil && d.now.Hour() == 0 {
+			err = d.Engine.Work(ctx)
+		}
+		if err == nil && d.now.Hour() == 9 && d.age() > unreviewed && d.age() < demoDays {
+			_, err = d.ReviewDrafts(ctx)
+		}
+		if err == nil && d.now.Hour() == 12 && d.age() == briefChange {
+			err = d.changeBrief(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	round.Expected += rate
-	events := []Event{{reply.RequestID, "impression"}}
-	if d.rng.Float64() < rate {
-		round.ClickRate++
-		events = append(events, Event{reply.RequestID, "click"})
+	if time.Since(d.now) < 0 {
+		d.now, d.caughtUp = time.Now().In(d.today.Location()), true
+		return d.Engine.Work(ctx)
+	} else if d.age()%learnEvery != 0 && d.age() < demoDays-learnEvery {
+		return nil
 	}
-	return events
+	return d.Engine.Upkeep(ctx)
+}
+
+// changeBrief has an advertiser forbid a word, so that the gate blocks the edits that have it.
+func (d *Demo) changeBrief(ctx context.Context) error {
+	d.campaigns[0].Avoid = []string{"park"}
+	return cmp.Or(d.Store.PutCampaign(ctx, d.campaigns[0], d.now), d.Engine.Sync(ctx))
+}
+
+// age returns how many days before today the clock stands.
+func (d *Demo) age() int {
+	day, _ := ad.DayAround(d.now, d.today.Location())
+	return int(math.Round(d.today.Sub(day).Hours() / 24))
+}
+
+// traffic returns the page views of a step. They peak in the late afternoon and at weekends.
+func (d *Demo) traffic() int {
+	views := dailyViews * demoStep.Hours() / 24 * (1 + 0.7*math.Cos(2*math.Pi*float64(d.now.Hour()-17)/24))
+	if day := d.now.Weekday(); day == time.Saturday || day == time.Sunday {
+		views *= 1.3
+	}
+	return int(views * (0.7 + 0.6*d.rng.Float64()))
+}
+
+// Visit has one reader view a page now, on an engine that keeps the real time.
+func (d *Demo) Visit(ctx context.Context) error {
+	d.now = time.Now().In(d.today.Location())
+	return d.read(ctx, 1, &Round{})
+}
+
+// anchorOf returns a candidate's anchor and its place in the campaign. The place is -1 for one that a visitor has made.
+func (d *Demo) anchorOf(c *ad.Candidate) (ad.Anchor, int) {
+	for _, campaign := range d.campaigns {
+		if i := slices.IndexFunc(campaign.Anchors, func(a ad.Anchor) bool { return a.ID == c.AnchorID }); i >= 0 && campaign.ID == c.CampaignID {
+			return campaign.Anchors[i], i
+		}
+	}
+	return ad.Anchor{Text: c.Text}, -1
+}
+
+// slotWords returns what an edit put in its anchor's slot, or "" if the text is no such edit.
+func slotWords(anchor ad.Anchor, text string) string {
+	before, after, _ := strings.Cut(anchor.Fill("\x00"), "\x00")
+	words, starts := strings.CutPrefix(text, before)
+	words, ends := strings.CutSuffix(words, after)
+	if text == anchor.Creative().Text || !starts || !ends {
+		return ""
+	}
+	return strings.ToLower(words)
 }

@@ -1,0 +1,71 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"html/template"
+
+	"github.com/adloop/adloop/internal/chart"
+	"github.com/adloop/adloop/internal/engine"
+)
+
+// A finding is a comparison's outcome in plain words.
+type finding struct {
+	Badge, Tone     string
+	Headline, Text  string
+	Lift, Low, High *float64 // relative; nil if there is no estimate
+	Whisker         template.HTML
+}
+
+func (f *finding) draw() error {
+	if f.Lift == nil {
+		return nil
+	}
+	figures, err := chart.Whiskers([]chart.Interval{{Value: *f.Lift, Low: *f.Low, High: *f.High}})
+	if err == nil {
+		f.Whisker = figures[0]
+	}
+	return err
+}
+
+func (a *analysis) judgeHoldout(ctx context.Context, campaignID string) (engine.HoldoutResult, error) {
+	cells, err := a.Store.HoldoutCells(ctx, campaignID)
+	return engine.JudgeHoldout(cells), err
+}
+
+// holdout returns the scope's verdict, or nil while that is pending.
+func (a *analysis) holdout(r *request, s *scope, f *freshness) (*finding, error) {
+	result, err := recent(r, a.sums, f, "holdout "+s.ID, func(ctx context.Context) (engine.HoldoutResult, error) { return a.judgeHoldout(ctx, s.ID) })
+	if err != nil || result.Verdict == "" {
+		return nil, err
+	}
+	held := false
+	for _, c := range s.campaigns {
+		held = held || c.Holdout != nil && *c.Holdout > 0
+	}
+	verdict := describeHoldout(result, held)
+	return &verdict, verdict.draw()
+}
+
+// describeHoldout words a result. held says whether any readers are being held out now.
+func describeHoldout(h engine.HoldoutResult, held bool) finding {
+	f := finding{Lift: h.Lift, Low: h.Low, High: h.High}
+	const baseline = "the holdout, who see your original ads with no learning"
+	switch {
+	case h.Verdict == "better":
+		f.Badge, f.Tone, f.Headline = "Better", "good", "adloop earns more clicks"
+		f.Text = "Readers click more often than " + baseline + ". The gap is too large to be chance."
+	case h.Verdict == "worse":
+		f.Badge, f.Tone, f.Headline = "Worse", "bad", "adloop earns fewer clicks"
+		f.Text = "Readers click less often than " + baseline + ". The gap is too large to be chance, so look for weak creatives or try other weights."
+	case !held:
+		f.Badge, f.Headline = "No holdout", "There is nothing to compare with"
+		f.Text = "Give a campaign a holdout, a share of readers who see your original ads with no learning, to find out whether adloop earns more clicks."
+	default:
+		f.Badge, f.Tone, f.Headline = "Too early", "warn", "It is too early to tell"
+		if f.Text = "Readers will be compared with " + baseline + "."; h.ImpressionsNeeded != nil {
+			f.Text = fmt.Sprintf("Any difference from %s, could still be chance. A verdict may take about %s more impressions.", baseline, count(h.ImpressionsNeeded))
+		}
+	}
+	return f
+}
