@@ -67,7 +67,7 @@ func (c *Console) renderEditor(r *request, base *ad.Campaign, status int) error 
 	}
 	view.Placements = strings.Join(ids, ", ")
 	for category := range ad.NumCategories {
-		view.Categories = append(view.Categories, option{category.String(), strings.TrimSuffix(sentence(category.String()), ".")})
+		view.Categories = append(view.Categories, option{category.String(), capital(category.String())})
 	}
 	if len(r.form.anchorRows()) == 0 {
 		putAnchorRow(r.form.Values, 0, rowOf(blankCampaign().Anchors[0]))

@@ -105,7 +105,7 @@ func (f *form) merge(base, stored *ad.Campaign) (merged *ad.Campaign, clash bool
 	if !slices.Equal(theirs, was.anchorRows()) && !slices.Equal(theirs, mine) {
 		clash = true
 		f.fail("anchors", "someone else has changed the ads. Save again to replace theirs with yours. What they changed:\n"+
-			store.CampaignChanges(&ad.Campaign{Anchors: base.Anchors}, &ad.Campaign{Anchors: stored.Anchors}))
+			inWords(store.CampaignChanges(&ad.Campaign{Anchors: base.Anchors}, &ad.Campaign{Anchors: stored.Anchors})))
 	}
 	merged.Anchors = nil
 	for i, row := range mine {

@@ -45,7 +45,7 @@ func (c *Console) showImport(r *request) error { return c.renderImport(r, nil) }
 func (c *Console) renderImport(r *request, plan *importPlan) error {
 	return r.render(page{
 		Template: "import", Title: "Import campaigns", Section: "campaigns", Back: link{"Campaigns", "/console/campaigns"}, Data: plan,
-		Lead: "Create or replace many campaigns from a spreadsheet. You see what would change before anything does.",
+		Lead: "Create or replace many at once. You first see what would change.",
 	})
 }
 

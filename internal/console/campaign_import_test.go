@@ -53,10 +53,10 @@ func TestAnImportDoesOnlyWhatWasShown(t *testing.T) {
 	h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500})
 	c := h.signIn(ad.Admin)
 	plan := c.dryRun("id,brand,destination,text,priorty\nshoes,Northwind,https://example.com/shoes,New text,5\n", nil).
-		want(http.StatusOK, `"Shoes for every trail" → "New text"`, "max_impressions: 500 → none", "left out: priorty")
+		want(http.StatusOK, `Ad 1, text: "Shoes for every trail" → "New text"`, "Ads in all: 500 → none", "left out: priorty")
 
 	paused := h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500, Paused: true})
-	plan = c.post("/console/import", plan.fields("main form")).want(http.StatusUnprocessableEntity, "changed since you looked", "paused: true → none")
+	plan = c.post("/console/import", plan.fields("main form")).want(http.StatusUnprocessableEntity, "changed since you looked", "Paused: yes → no")
 	h.wantCampaign(paused)
 	c.post("/console/import", plan.fields("main form")).follow().want(http.StatusOK, "Imported 1 campaign.")
 }

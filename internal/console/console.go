@@ -33,7 +33,8 @@ type Config struct {
 // A Console answers /, /console/ and /images/.
 type Console struct {
 	Config
-	mux *http.ServeMux
+	mux    *http.ServeMux
+	images imageCache
 }
 
 // access says who may use a route. The zero value admits nobody.
@@ -64,7 +65,7 @@ type route struct {
 
 // New returns a console with all its routes.
 func New(config Config) *Console {
-	c := &Console{Config: config, mux: http.NewServeMux()}
+	c := &Console{Config: config, mux: http.NewServeMux(), images: imageCache{images: map[string][]byte{}}}
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Stopping = cmp.Or(c.Stopping, context.Background())
 	if c.Now == nil {

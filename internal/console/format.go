@@ -21,7 +21,7 @@ import (
 var formatFuncs = template.FuncMap{
 	"count": count, "compact": compact, "percent": percent, "signed": signed, "money": money, "plural": plural,
 	"moment": moment, "ago": ago, "day": day, "sentence": sentence, "link": linkTo, "icon": icon, "empty": newEmptyState,
-	"preview": newPreview, "options": options, "join": strings.Join, "static": func(name string) string { return staticURLs()[name] },
+	"preview": newPreview, "inWords": inWords, "options": options, "join": strings.Join, "static": func(name string) string { return staticURLs()[name] },
 }
 
 // noValue stands where a figure does not exist.
@@ -113,14 +113,19 @@ func timeElement(t time.Time, attribute, text string) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s"%s>%s</time>`, t.UTC().Format(time.RFC3339), attribute, text))
 }
 
+// capital needs text that is not empty.
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
 // sentence gives a message a capital and a full stop.
 func sentence(message string) string {
 	if message == "" {
 		return ""
 	}
-	first, size := utf8.DecodeRuneInString(message)
 	if word, _, _ := strings.Cut(message, " "); !strings.ContainsAny(word, "._:/") && word != "adloop" { // a host or a field keeps its spelling
-		message = string(unicode.ToUpper(first)) + message[size:]
+		message = capital(message)
 	}
 	if !strings.ContainsAny(message[len(message)-1:], ".?!") {
 		message += "."

@@ -87,7 +87,7 @@ func (c *Console) serveImage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name := r.PathValue("name")
-	content, err := c.Store.Image(r.Context(), name)
+	content, err := c.images.get(r.Context(), name, c.Store.Image)
 	if err != nil {
 		status := failures[ad.CodeOf(err)].status
 		http.Error(w, http.StatusText(status), status)

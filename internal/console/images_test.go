@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"context"
 	"image"
 	"image/gif"
 	"image/jpeg"
@@ -70,4 +71,22 @@ func TestWhatIsNoImageIsRefused(t *testing.T) {
 		}
 	}
 	h.wantCampaign(stored)
+}
+
+func TestTheCacheOfImagesStaysWithinItsSize(t *testing.T) {
+	cache, loads := imageCache{images: map[string][]byte{}}, 0
+	content := make([]byte, ad.MaxImageBytes)
+	load := func(context.Context, string) ([]byte, error) {
+		loads++
+		return content, nil
+	}
+	for range 3 {
+		must(cache.get(t.Context(), "first", load))
+	}
+	for i := range 100 {
+		must(cache.get(t.Context(), strings.Repeat("x", i), load))
+	}
+	if loads != 101 || len(cache.images) != 16 {
+		t.Errorf("%d loads left %d images, want 101 and 16", loads, len(cache.images))
+	}
 }

@@ -31,7 +31,7 @@ func TestAnInvitationGivesItsRoleAndNoOther(t *testing.T) {
 	owner.post("/console/people/"+id+"/role", url.Values{"role": {"viewer"}}).want(http.StatusSeeOther)
 	guest.get("/console/campaigns").want(http.StatusOK)
 	guest.get("/console/review").want(http.StatusForbidden)
-	owner.get("/console/changes").want(http.StatusOK, "Owner added person Copy Editor", "Copy Editor chose a password", "role: reviewer → viewer")
+	owner.get("/console/changes").want(http.StatusOK, "Owner added person Copy Editor", "Copy Editor chose a password", "Role: reviewer → viewer")
 }
 
 func TestAPasswordLinkIsTheWayBack(t *testing.T) {

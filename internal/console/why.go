@@ -46,7 +46,7 @@ func (c *Console) showWhy(r *request) (err error) {
 	}
 	return r.render(page{
 		Template: "why", Title: "Why did this not serve?", Section: "why", Data: view,
-		Lead: "Describe a page view, and see what each campaign would do with it right now. Nothing is served or counted.",
+		Lead: "See what each campaign would do with a page view now. Nothing is counted.",
 	})
 }
 
@@ -66,6 +66,11 @@ func (c *Console) explain(r *request, view *whyView) error {
 		return r.form.refuse("", err)
 	}
 	view.Answer = &answer
+	for i, topic := range answer.Topics {
+		if strings.Trim(topic, "0123456789") == "" && topic != asked.Topic {
+			answer.Topics[i] = "learned topic " + topic
+		}
+	}
 	view.Serves = slices.ContainsFunc(answer.Campaigns, func(v engine.CampaignVerdict) bool { return v.Reason == "" })
 	shown, pager := paginate(r, answer.Campaigns, 25)
 	for _, verdict := range shown {
@@ -109,6 +114,9 @@ func (c *Console) unserved(most int) (rows []unservedRow) {
 	all := c.Engine.Unserved()
 	for _, u := range all[:min(len(all), most)] {
 		q := u.Request
+		if q.URL != "" {
+			q.Site = "" // the page names it
+		}
 		rows = append(rows, unservedRow{u, standingOf(u.Reason), linkTo("/console/why", "url", q.URL, "site", q.Site, "placement", q.Placement,
 			"campaign", q.Campaign, "topic", q.Topic, "keywords", strings.Join(q.Keywords, ", "), "segment", q.User.Segment, "device", q.User.Device())})
 	}
