@@ -77,17 +77,22 @@ func (q *session) load(b *bulk, cells []any) {
 
 // A lookup is a query for the rows of many keys.
 type lookup struct {
-	sqlite   [7]string // for 1, 2, 4 and so on up to 64 keys
+	sqlite   []string // for 1, 2, 4 and so on keys
 	postgres string
 }
 
 // newLookup takes a statement whose only parameter is written "IN (?)".
 func newLookup(statement string) *lookup {
-	l := &lookup{postgres: strings.Replace(statement, "IN (?)", "= ANY($1)", 1)}
+	l := &lookup{make([]string, 7), strings.Replace(statement, "IN (?)", "= ANY($1)", 1)}
 	for power := range l.sqlite {
 		l.sqlite[power] = strings.Replace(statement, "(?)", questionMarks(1<<power), 1)
 	}
 	return l
+}
+
+// newLookupOfEach takes a statement that is to run for each key, which is a text and is written "?".
+func newLookupOfEach(statement string) *lookup {
+	return &lookup{[]string{statement}, `SELECT found.* FROM unnest(CAST($1 AS text[])) wanted, LATERAL (` + strings.Replace(statement, "?", "wanted", 1) + `) found`}
 }
 
 // lookUp scans each row of some distinct keys into dest, in any order, and calls visit.

@@ -113,8 +113,9 @@ func (c *commitQueue) seal(g *commitGroup) {
 func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt) {
 	sums := newSums()
 	l := q.newLedger(sums)
+	awaitRecall := l.recallFor(batches)
 	decisions := q.admit(batches)
-	l.recallFor(batches)
+	awaitRecall()
 	l.newDecisions = make([]any, 0, len(decisions)*insertDecisions.columns)
 	for _, d := range decisions {
 		l.addDecision(d)

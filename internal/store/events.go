@@ -27,8 +27,8 @@ var (
 	archivedOrders = newLookup(`SELECT order_id, campaign_id, coalesce(user_id, '') FROM archived_orders WHERE order_id IN (?)`)
 )
 
-// recallFor reads all that joining the batches' events needs.
-func (l *ledger) recallFor(batches []*ad.Batch) {
+// recallFor asks for all that joining the batches' events needs. The function that it returns waits for the answers.
+func (l *ledger) recallFor(batches []*ad.Batch) (wait func()) {
 	var ids []ad.RequestID
 	orders := map[string][]ad.RequestID{}
 	l.orders, l.buyers = map[string][]*loggedDecision{}, map[string]*buyer{}
@@ -40,12 +40,13 @@ func (l *ledger) recallFor(batches []*ad.Batch) {
 			}
 			if e.RequestID != (ad.RequestID{}) {
 				ids = append(ids, e.RequestID)
-			} else if l.buyers[e.UserID] == nil {
-				l.recallBuyer(e.UserID)
+			} else {
+				entry(l.buyers, e.UserID)
 			}
 		}
 	}
 	if len(orders)+len(l.buyers) > 0 {
+		l.recallBuyers()
 		var order string
 		var id []byte
 		var archived ad.Decision
@@ -60,24 +61,31 @@ func (l *ledger) recallFor(batches []*ad.Batch) {
 			ids = append(ids, b.decision)
 		}
 	}
-	if len(ids) > 0 {
-		l.recall(ids)
-	}
-	for order, ids := range orders {
-		for _, id := range ids {
-			if d := l.decisions[id]; d != nil {
-				l.orders[order] = append(l.orders[order], d)
+	l.recall(ids)
+	return func() {
+		l.q.flush()
+		for order, ids := range orders {
+			for _, id := range ids {
+				if d := l.decisions[id]; d != nil {
+					l.orders[order] = append(l.orders[order], d)
+				}
 			}
 		}
 	}
 }
 
-func (l *ledger) recallBuyer(user string) {
-	b := entry(l.buyers, user)
+var (
+	lastEventOfUser = newLookupOfEach(`SELECT user_id, request_id, type FROM events WHERE user_id = ? ORDER BY type DESC, request_id DESC LIMIT 1`)
+	aTouchOfUser    = newLookupOfEach(`SELECT user_id FROM touches WHERE user_id = ? LIMIT 1`)
+)
+
+func (l *ledger) recallBuyers() {
+	var user string
 	var id []byte
-	l.q.query(`SELECT request_id, type FROM events WHERE user_id = $1 ORDER BY type DESC, request_id DESC LIMIT 1`, user).
-		later(func() { b.decision = ad.RequestID(id) }, &id, &b.event)
-	l.q.query(`SELECT 1 FROM touches WHERE user_id = $1 LIMIT 1`, user).later(func() { b.touched = true }, new(int))
+	var event int64
+	users := slices.Collect(maps.Keys(l.buyers))
+	lookUpLater(l.q, lastEventOfUser, users, func() { l.buyers[user].note(ad.RequestID(id), ad.EventType(event)) }, &user, &id, &event)
+	lookUpLater(l.q, aTouchOfUser, users, func() { l.buyers[user].touched = true }, &user)
 }
 
 // joinEvent finds an event's decision and counts the event, unless it has been counted.

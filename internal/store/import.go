@@ -16,6 +16,7 @@ const (
 	firstImportTurn = 80 * time.Millisecond
 	importTurn      = 20 * time.Millisecond
 	importPause     = 25 * time.Millisecond
+	postgresPause   = 10 * time.Millisecond // there, those who wait are next at once
 )
 
 const (
@@ -78,7 +79,9 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 			_ = s.write(context.WithoutCancel(ctx), im.announce) // the first error is the cause
 			return changed, err
 		}
-		if changed += inTurn; more {
+		if changed += inTurn; more && s.postgres != nil {
+			time.Sleep(postgresPause)
+		} else if more {
 			time.Sleep(importPause)
 		}
 	}
@@ -111,6 +114,9 @@ func (im *Importer) takeTurn(ctx context.Context, q *session, length time.Durati
 		if len(im.slates)+len(im.sums.cells) > importCache {
 			clear(im.slates)
 			im.sums.save(q)
+		}
+		if im.shared && length == importTurn && q.onPostgres() && q.link.holdsLog { // pages wait from here on
+			break
 		}
 	}
 	return changed, true

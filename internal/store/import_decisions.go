@@ -20,6 +20,7 @@ func (im *Importer) Decision(row *ad.LogRow) bool {
 	held := *row
 	held.Candidates, held.Embedding.Vector = bytes.Clone(row.Candidates), slices.Clone(row.Embedding.Vector)
 	im.held, im.heldWork = append(im.held, held), im.heldWork+1
+	im.knownAds(row.CampaignID) // while pages do not wait
 	if len(row.Embedding.Vector) > 0 && !im.embedded[row.Article] {
 		im.heldWork += embeddingWork
 	}
@@ -45,6 +46,7 @@ func (im *Importer) writeHeld() {
 		}
 	}
 	l.recall(ids)
+	im.q.flush()
 	var slates slateRows
 	for i := range rows {
 		if im.addDecision(l, &rows[i], &slates) {
@@ -105,18 +107,23 @@ func (im *Importer) embed(id ad.ArticleID, e ad.Embedding) bool {
 // An importedAd is how a row names its candidate: by id, by text or by both.
 type importedAd struct{ id, text string }
 
-func (im *Importer) candidate(row *ad.LogRow) int32 {
-	known := im.campaigns[row.CampaignID]
+func (im *Importer) knownAds(campaignID string) map[importedAd]int32 {
+	known := im.campaigns[campaignID]
 	if known == nil {
 		known = map[importedAd]int32{}
-		im.campaigns[row.CampaignID] = known
-		for _, c := range im.q.candidates(`campaign_id = $1 AND NOT `+blockedDraft, row.CampaignID) {
+		im.campaigns[campaignID] = known
+		for _, c := range im.q.candidates(`campaign_id = $1 AND NOT `+blockedDraft, campaignID) {
 			remember(known, &c)
 		}
 	}
+	return known
+}
+
+func (im *Importer) candidate(row *ad.LogRow) int32 {
+	known := im.knownAds(row.CampaignID)
 	number, ok := known[importedAd{row.CandidateID, row.Text}]
 	if !ok {
-		im.q.exec(`INSERT INTO campaigns VALUES ($1, $2, NULL) ON CONFLICT DO NOTHING`, row.CampaignID, row.Brand)
+		im.q.later(`INSERT INTO campaigns VALUES ($1, $2, NULL) ON CONFLICT DO NOTHING`, row.CampaignID, row.Brand)
 		c := ad.Candidate{
 			ID: row.CandidateID, CampaignID: row.CampaignID, AnchorID: row.AnchorID, Creative: ad.Creative{Text: row.Text},
 			Status: ad.Retired, Reason: "it is known only from imported decisions", CreatedAt: im.now,

@@ -34,8 +34,11 @@ var (
 	eventsByID = newLookup(`SELECT request_id, type FROM events WHERE request_id IN (?)`)
 )
 
-// recall reads those of the decisions that are in the log.
+// recall reads those of the decisions that are in the log, by the next flush.
 func (l *ledger) recall(ids []ad.RequestID) {
+	if len(ids) == 0 {
+		return
+	}
 	var keys [][]byte
 	for i := range ids {
 		if _, asked := l.decisions[ids[i]]; !asked {
@@ -49,7 +52,7 @@ func (l *ledger) recall(ids []ad.RequestID) {
 		d.ID, d.Candidate, d.Place = ad.RequestID(id), int32(candidate), unpackPlace(place, &d)
 		l.decisions[d.ID] = &loggedDecision{Decision: d}
 	}, &id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare, &d.Placement)
-	lookUp(l.q, eventsByID, keys, func() {
+	lookUpLater(l.q, eventsByID, keys, func() {
 		if d := l.decisions[ad.RequestID(id)]; d != nil && event < int64(ad.NumEventTypes) {
 			d.events[event] = true
 		}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,6 +31,7 @@ const (
 type postgres struct {
 	config  *pgx.ConnConfig
 	options Options
+	reached atomic.Bool // a connection has worked
 
 	links        []*link
 	writers      map[transactionKind]chan *link
@@ -113,6 +115,7 @@ func (p *postgres) dial(ctx context.Context, kind transactionKind) (conn *pgx.Co
 	if conn, err = pgx.ConnectConfig(ctx, p.config); err != nil {
 		return nil, 0, p.explainRefusal(ctx, err)
 	}
+	p.reached.Store(true)
 	setUp, cancel := context.WithTimeout(ctx, p.config.ConnectTimeout)
 	defer cancel()
 	results, err := conn.PgConn().Exec(setUp, p.settings(kind)+`SELECT pg_backend_pid()`).ReadAll()

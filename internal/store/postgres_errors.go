@@ -55,7 +55,7 @@ func explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case hasCode(err, lockNotAvailable):
 		return errLocked
-	case hasCode(err, outageCodes...):
+	case hasCode(err, outageCodes...) || fromServer && e.Routine == "GetNewTransactionId": // it has run out, which counts as a limit
 		return ad.Errorf(ad.Unavailable, "Postgres is not available: %s", e.Message)
 	case hasCode(err, badValueCodes...):
 		return ad.Errorf(ad.Invalid, "Postgres cannot store a value: %s", e.Message)
@@ -71,17 +71,21 @@ func explain(ctx context.Context, err error) error {
 	return err
 }
 
-// explainRefusal is explain for a failure to connect. All are outages, since an admin may mend them while a server runs.
+// explainRefusal is explain for a failure to connect. What is bad input at first is an outage once a connection has worked.
 func (p *postgres) explainRefusal(ctx context.Context, err error) error {
 	user, database := p.names()
+	code := ad.Invalid
+	if p.reached.Load() {
+		code = ad.Unavailable
+	}
 	e, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case hasCode(err, notAuthorised):
-		return ad.Errorf(ad.Unavailable, "Postgres refused the role %s (%s); check the name and the password in the URL, PGPASSWORD or ~/.pgpass, and the server's pg_hba.conf", user, e.Message)
+		return ad.Errorf(code, "Postgres refused the role %s (%s); check the name and the password in the URL, PGPASSWORD or ~/.pgpass, and the server's pg_hba.conf", user, e.Message)
 	case hasCode(err, noSuchDatabase):
-		return ad.Errorf(ad.Unavailable, "no such database; have an admin run: CREATE DATABASE %s OWNER %s", database, user)
+		return ad.Errorf(code, "no such database; have an admin run: CREATE DATABASE %s OWNER %s", database, user)
 	case hasCode(err, insufficientPrivilege):
-		return ad.Errorf(ad.Unavailable, "%s; have an admin run: GRANT CONNECT ON DATABASE %s TO %s", e.Message, database, user)
+		return ad.Errorf(code, "%s; have an admin run: GRANT CONNECT ON DATABASE %s TO %s", e.Message, database, user)
 	case fromServer:
 		return ad.Errorf(ad.Unavailable, "Postgres refused the connection: %s", e.Message)
 	case ctx.Err() != nil || pgconn.Timeout(err) || errors.Is(err, context.DeadlineExceeded):

@@ -97,8 +97,8 @@ func wantRefusal(t *testing.T, address string, o Options, code ad.Code, words st
 func TestPostgresSaysWhatAnAdminMustDo(t *testing.T) {
 	admin, create := storetest.Postgres(t), Options{Create: true}
 	_, address := asNewRole(t, admin)
-	wantRefusal(t, strings.Replace(address, "hunter2", "hunter3", 1), create, ad.Unavailable, "check the name and the password")
-	wantRefusal(t, storetest.Sibling(address, "nowhere"), create, ad.Unavailable, `CREATE DATABASE "nowhere" OWNER`)
+	wantRefusal(t, strings.Replace(address, "hunter2", "hunter3", 1), create, ad.Invalid, "check the name and the password")
+	wantRefusal(t, storetest.Sibling(address, "nowhere"), create, ad.Invalid, `CREATE DATABASE "nowhere" OWNER`)
 	wantRefusal(t, address, Options{}, ad.NotFound, "adloop keys create")
 	for _, statement := range []string{"GRANT CREATE ON DATABASE", "CREATE EXTENSION vector"} {
 		message := wantRefusal(t, address, create, ad.Invalid, statement)
