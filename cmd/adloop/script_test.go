@@ -42,6 +42,8 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, RequireUniqueNames: true, Condition: storeCondition, Setup: func(env *testscript.Env) error {
 		env.Values[serverKey{}] = new(*server)
+		stored, _ := filepath.Abs(filepath.Join("testdata", "released")) // the scripts fail if it is wrong
+		env.Setenv("RELEASED", stored)
 		return usePostgres(t, env)
 	}})
 }

@@ -52,14 +52,14 @@ type archiveFile struct {
 
 // A manifest lists the filed archives at one moment, oldest first.
 type manifest struct {
-	folder, revision string
-	files            []archiveFile
+	folder, home string // where this process looks, and where the database keeps them
+	revision     string
+	files        []archiveFile
 }
 
 func (s *Store) manifest(q *session) manifest {
-	return manifest{
-		archiveFolder(s.archive.override, q.setting(archiveFolderSetting), s.archive.beside), q.setting(archiveRevisionSetting), q.archives(`TRUE`),
-	}
+	home := archiveFolder("", q.setting(archiveFolderSetting), s.archive.beside)
+	return manifest{cmp.Or(s.archive.override, home), home, q.setting(archiveRevisionSetting), q.archives(`TRUE`)}
 }
 
 func (s *Store) readManifest(ctx context.Context) (m manifest, err error) {
@@ -88,6 +88,13 @@ func (s *Store) unchanged(ctx context.Context, m manifest, err error) error {
 }
 
 func (m manifest) path(name string) string { return filepath.Join(m.folder, filepath.Base(name)) }
+
+func (m manifest) atHome() bool {
+	used, usedErr := os.Stat(m.folder)
+	home, homeErr := os.Stat(m.home)
+	absolute, _ := filepath.Abs(m.folder) // it may not have been made yet
+	return absolute == m.home || usedErr == nil && homeErr == nil && os.SameFile(used, home)
+}
 
 func (m manifest) draftPath(name string) string { return m.path("." + filepath.Base(name) + ".part") }
 
@@ -162,6 +169,9 @@ func (s *Store) SetArchiveFolder(ctx context.Context, folder string) error {
 // file writes an archive of the rows that fill appends, which lie between two ids, and files it in place of those that it replaces.
 // Also runs in the transaction that files it.
 func (s *Store) file(ctx context.Context, m manifest, first, last []byte, replaced []archiveFile, fill func(*archiveWriter) error, also func(q *session, name string)) error {
+	if !m.atHome() { // a change to a copy would leave the real folder behind
+		return ad.Errorf(ad.Unavailable, "the archives are changed only in their own folder, %s, and not in %s; if they have moved, say so with adloop archive --archive-dir", m.home, m.folder)
+	}
 	f := archiveFile{first: first, last: last}
 	f.name = "decisions-" + ad.RequestID(first).Time().Format("2006-01-02T150405") + "-" + strings.ToLower(rand.Text()[:8]) + ".parquet"
 	// The draft is on record before its rows are read, so an erasure that comes too late for them finds it.
@@ -184,8 +194,9 @@ func (s *Store) file(ctx context.Context, m manifest, first, last []byte, replac
 				WHERE name = $1 AND state = 'draft'`, f.name, f.decisions, f.imported, f.impressions, f.clicks, f.bytes, f.sha256) {
 				q.fail(errArchivesChanged)
 			}
-			q.set(archiveRevisionSetting, f.name)
-			also(q, f.name)
+			if q.set(archiveRevisionSetting, f.name); q.err == nil {
+				also(q, f.name)
+			}
 		})
 	}
 	if err == nil {
@@ -260,11 +271,9 @@ func (s *Store) sweep(ctx context.Context, m manifest, drafts string, args ...an
 			names = append(names, name)
 		}
 	})
-	for _, name := range names {
-		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = m.remove(name)
-		}
-		if err == nil {
+	for i := 0; i < len(names) && err == nil && m.atHome(); i++ {
+		name := names[i]
+		if err = m.remove(name); err == nil {
 			err = s.write(ctx, func(q *session) { q.exec(`DELETE FROM archives WHERE name = $1`, name) })
 		}
 	}

@@ -326,8 +326,16 @@ func TestArchivesCanBeMoved(t *testing.T) {
 		t.Errorf("a folder that lacks them: %v", err)
 	}
 	s.must(os.Rename(folder, moved))
-	s.must(s.SetArchiveFolder(t.Context(), moved))
+	s.UseArchiveFolder(moved)
 	s.wantView(before)
+	if _, err := s.Erase(t.Context(), []string{reader(9)}); err == nil || !strings.Contains(err.Error(), "only in their own folder") {
+		t.Errorf("erasing in what may be a copy: %v", err)
+	}
+	s.UseArchiveFolder("")
+	s.must(s.SetArchiveFolder(t.Context(), moved))
+	_, err := s.Erase(t.Context(), []string{reader(9)})
+	s.must(err)
+	s.wantSound()
 }
 
 func TestOneArchiverAtATime(t *testing.T) {

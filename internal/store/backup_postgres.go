@@ -16,9 +16,6 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// firstPostgresFormat is the oldest schema that Postgres has had.
-const firstPostgresFormat = 6
-
 // withPostgres runs body in a transaction on a database that need not have adloop's tables, nor the latest.
 func withPostgres(ctx context.Context, db string, bodies map[transactionKind]func(*session)) error {
 	p, err := newPostgres(db, Options{LockWait: time.Minute})
@@ -60,48 +57,6 @@ func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) err
 			}
 		},
 	})
-}
-
-func (x *restorer) intoPostgres(ctx context.Context, db string) error {
-	if x.Schema < firstPostgresFormat {
-		return ad.Errorf(ad.Invalid, "a backup of format %d is older than adloop's use of Postgres; restore it to a SQLite file, and move a backup of that", x.Schema)
-	}
-	x.folder = x.recorded
-	return withPostgres(ctx, db, map[transactionKind]func(*session){indexing: func(q *session) {
-		q.unhurried()
-		q.later(lockWrites)
-		if q.flush(); q.storedFormat(math.MaxInt64) != 0 {
-			q.fail(errHoldsData(db))
-		}
-		q.migrate(0, x.Schema)
-		if q.script(neverIdle); q.err != nil || q.fail(x.unpackArchives(ctx)) {
-			return
-		}
-		remake := q.dropLogIndexes()
-		if q.err != nil || q.fail(x.fill(ctx, rawPostgres{q})) {
-			return
-		}
-		q.script(`SET LOCAL maintenance_work_mem = '256MB';` + remake)
-		q.migrate(x.Schema, knownFormat())
-		x.record(q)
-		if q.flush(); q.err == nil && !q.fail(x.placeArchives()) {
-			x.made = nil // a commit that reports an error may have happened all the same
-		}
-	}})
-}
-
-// dropLogIndexes returns the statements that make them again. That is far sooner done from all rows than with each.
-func (q *session) dropLogIndexes() (remake string) {
-	var drop, dropOne, remakeOne string
-	for range q.query(`SELECT CASE WHEN c.oid IS NULL THEN format('DROP INDEX %s', CAST(indexrelid AS regclass))
-				ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', CAST(indrelid AS regclass), conname) END,
-			CASE WHEN c.oid IS NULL THEN replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ')
-				ELSE format('ALTER TABLE %s ADD CONSTRAINT %I %s', CAST(indrelid AS regclass), conname, pg_get_constraintdef(c.oid)) END
-		FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid WHERE indrelid IN (to_regclass('decisions'), to_regclass('events'))`).each(&dropOne, &remakeOne) {
-		drop, remake = drop+dropOne+";", remake+remakeOne+";"
-	}
-	q.script(drop)
-	return remake
 }
 
 // rawPostgres speaks the binary format of COPY and of results.

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -229,6 +230,20 @@ func TestARefusedRestoreLeavesNothing(t *testing.T) {
 	}
 	s.wantView(view)
 	restoreTo(t, backup, db).wantView(view)
+}
+
+func TestPostgresRestoreMakesTheDatabaseOrLeavesNone(t *testing.T) {
+	server, name := storetest.Server(t), "restored_"+strings.ToLower(rand.Text())
+	s := siteAt(t, storetest.SQLite(t), 20)
+	s.archiveBefore(daysAgo(5))
+	backup, db := s.backUp(), storetest.Sibling(server, name)
+	if _, _, err := Restore(t.Context(), backup, db, RestoreOptions{Progress: noProgress}); err == nil || !strings.Contains(err.Error(), "--archive-dir") {
+		t.Errorf("archives with nowhere to go: %v", err)
+	} else if err := storetest.Exec(db, `SELECT 1`); !hasCode(err, noSuchDatabase) {
+		t.Errorf("the database was left: %v", err)
+	}
+	t.Cleanup(func() { s.must(storetest.Exec(server, `DROP DATABASE `+name+` WITH (FORCE)`)) })
+	restoreTo(t, backup, db).wantView(s.view())
 }
 
 func TestABackupOfAnEarlierSchemaIsMigrated(t *testing.T) {
