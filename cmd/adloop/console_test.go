@@ -136,6 +136,10 @@ func (v *consoleVisit) editTheCampaign() {
 	v.wantText(".fault", "SVG is not taken")
 	v.Upload(`[name="anchors[0].file"]`, v.file("hills.png", hillsPicture()))
 	v.Wait(drawn + `.querySelector("img")?.naturalWidth == 480`)
+	for _, shape := range [][2]string{{"Banner", "90"}, {"Card", "250"}} {
+		v.Eval(fmt.Sprintf(`{ const shape = document.getElementById("field-ad-0-layout"); shape.value = %q.toLowerCase(); shape.dispatchEvent(new Event("input", {bubbles: true})) }`, shape[0]))
+		v.Wait(`document.querySelector(".ad-preview").offsetHeight == ` + shape[1])
+	}
 
 	v.Follow(`[value="add"]`)
 	v.fill("priority", "101", "generate", "0", "max_impressions", "1000")

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/decide"
 	"github.com/adloop/adloop/internal/table"
@@ -24,7 +26,7 @@ func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error
 		if maxRows > 0 && rows > maxRows {
 			return nil, r.Failf("there are more rows than the limit of %d; split the file", maxRows)
 		}
-		id := cmp.Or(r.Field("id").ID(), defaultID)
+		id := norm.NFC.String(cmp.Or(r.Field("id").ID(), defaultID)) // an accent that stands apart is no letter
 		d := byID[strings.ToLower(id)]
 		if d == nil {
 			d = &draft{id: id, line: r.Line(), cells: map[string]json.RawMessage{}}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -33,6 +34,7 @@ func (a *app) offerSetup(ctx context.Context, db *store.Store, baseURL string) e
 	if err := db.OfferSetup(ctx, invitation); err != nil {
 		return err
 	}
+	baseURL = strings.NewReplacer("//[::]:", "//localhost:", "//0.0.0.0:", "//localhost:").Replace(baseURL) // browsers refuse those two
 	a.warn("There is no admin yet. To become the first, open this link, which works once:\n  %s", console.InvitationLink(baseURL, secret))
 	return nil
 }

@@ -182,6 +182,22 @@ func TestAddingAndArrangingAds(t *testing.T) {
 	h.wantCampaign(want)
 }
 
+func TestTheLargestCampaignFitsTheForm(t *testing.T) {
+	h := newHarness(t)
+	largest := parseCampaign(fullCampaign)
+	for i := 1; i < ad.MaxAnchors; i++ {
+		largest.Anchors = append(largest.Anchors, ad.Anchor{Text: fmt.Sprint(i, strings.Repeat("語", ad.MaxAnchorText-2))})
+	}
+	want, c := h.put(largest), h.signIn(ad.Admin)
+	form := c.get("/console/campaigns/shoes").fields("#editor", "anchors[99].cta", "Last")
+	for i := range ad.MaxAnchors { // a browser sends a part for each file field too
+		form.Set(anchorField(i, "file"), "")
+	}
+	c.upload("/console/campaigns/shoes", form, "unused", "", nil).want(http.StatusSeeOther)
+	want.Anchors[99].CTA = "Last"
+	h.wantCampaign(want)
+}
+
 func TestTheListOfCampaigns(t *testing.T) {
 	h := newHarness(t)
 	for i := range 60 {

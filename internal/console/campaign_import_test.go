@@ -48,6 +48,11 @@ func TestASheetTakesEveryDeliverySetting(t *testing.T) {
 	h.wantCampaign(want)
 }
 
+func TestAnIDMayHaveItsAccentsApart(t *testing.T) {
+	c := newHarness(t).signIn(ad.Admin)
+	c.dryRun("id,brand,destination,text\ncafe\u0301,A,https://example.com,One\ncaf\u00e9,,,Two\n", nil).want(http.StatusOK, "caf\u00e9 2 ads")
+}
+
 func TestAnImportDoesOnlyWhatWasShown(t *testing.T) {
 	h := newHarness(t)
 	h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500})

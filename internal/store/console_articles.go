@@ -17,12 +17,12 @@ func (s *Store) SetVerdict(ctx context.Context, id ad.ArticleID, update ArticleU
 		case d == nil:
 		case d.Label == nil:
 			q.exec(`DELETE FROM safety_labels WHERE digest = $1`, d.Page.Digest())
-			q.audit("undo verdict", d.URL, "")
+			q.audit("undid verdict on article", d.URL, "")
 		default:
 			if d.Page.Text != "" {
 				q.addSafetyLabel(d.Label)
 			}
-			q.audit(map[bool]string{true: "block article", false: "allow article"}[d.Label.Unsafe], d.URL, d.Label.Category)
+			q.audit(map[bool]string{true: "blocked article", false: "allowed article"}[d.Label.Unsafe], d.URL, d.Label.Category)
 		}
 	})
 }

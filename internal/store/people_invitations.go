@@ -54,7 +54,7 @@ func (q *session) invited(hash ad.KeyHash, now time.Time) ad.Person {
 	var id string
 	found := q.query(`SELECT person_id FROM invitations WHERE hash = $1 AND expires > $2`, hash[:], now.UnixMilli()).first(&id)
 	if !found || id == "" && q.hasAdmin() {
-		q.fail(ad.Errorf(ad.NotFound, "this link has been used or has run out; ask an admin for a new one"))
+		q.fail(ad.Errorf(ad.NotFound, "this link has been used or has run out; ask an admin for a new one or, if there is no admin yet, start the server again"))
 	}
 	if id == "" {
 		return ad.Person{Role: ad.Admin}

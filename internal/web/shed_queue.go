@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	overloadAfter = 250 * time.Millisecond // of a queue that is never short; a burst passes sooner
+	overloadAfter = 100 * time.Millisecond // of a queue that is never short; a burst passes sooner
 	overloadLasts = time.Second            // after the queue was last long
 )
 

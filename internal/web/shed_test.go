@@ -160,7 +160,7 @@ func TestABurstIsNoOverload(t *testing.T) {
 	for _, step := range []struct {
 		at, length int64
 		overloaded bool
-	}{{0, 2000, false}, {200, 900, false}, {240, 10, false}, {300, 2000, false}, {560, 2000, true}, {600, 10, true}, {1500, 400, true}, {2400, 10, true}, {2600, 10, false}} {
+	}{{0, 2000, false}, {80, 900, false}, {90, 10, false}, {300, 2000, false}, {410, 2000, true}, {600, 10, true}, {1400, 400, true}, {2300, 10, true}, {2500, 10, false}} {
 		if got := trend.note(step.length, time.UnixMilli(step.at+1)); got != step.overloaded {
 			t.Errorf("at %d ms, overloaded is %t", step.at, got)
 		}

@@ -48,6 +48,6 @@ document.addEventListener("keydown", (event) => {
 });
 
 criteria.forEach((criterion, i) => criterion.addEventListener("focusin", () => mark(i)));
-document.getElementById("verdict")?.addEventListener("submit", () => (sent = true));
+document.getElementById("verdict")?.addEventListener("submit", ({ submitter }) => (sent = submitter?.hidden === false));
 addEventListener("pageshow", () => (sent = false));
 mark(0);

@@ -114,19 +114,18 @@ SELECT encode(d.id, 'hex')::uuid AS request_id,
   c.anchor_id, c.id AS candidate_id, c.text AS creative_text, d.reason, nullif(d.propensity, 0) AS propensity,
   CASE d.reason WHEN 'holdout' THEN 'holdout:' || d.holdout_share WHEN 'default' THEN 'default' ELSE l.policy_version END AS policy_version,
   d.user_id, d.segment, string_to_array(d.features, E'\n') AS features,
-  (shown.type IS NOT NULL)::integer AS impression, (seen.type IS NOT NULL)::integer AS viewable,
-  (click.type IS NOT NULL)::integer AS click, (sale.type IS NOT NULL)::integer AS conversion,
-  coalesce(sale.value, 0) AS value, sale.order_id, nullif(d.article_id, 0) AS article_id, d.id AS log_key
+  e.impression, e.viewable, e.click, e.conversion, e.value, e.order_id, nullif(d.article_id, 0) AS article_id, d.id AS log_key
 FROM decisions d
   LEFT JOIN campaigns b ON b.id = d.campaign_id
   LEFT JOIN candidates c ON c.campaign_id = d.campaign_id AND c.number = d.candidate
   LEFT JOIN pages p ON p.article_id = d.article_id
   LEFT JOIN slates s ON s.id = d.slate_id
   LEFT JOIN lineups l ON l.id = s.lineup_id
-  LEFT JOIN events shown ON shown.request_id = d.id AND shown.type = 0
-  LEFT JOIN events seen ON seen.request_id = d.id AND seen.type = 1
-  LEFT JOIN events click ON click.request_id = d.id AND click.type = 2
-  LEFT JOIN events sale ON sale.request_id = d.id AND sale.type = 3;
+  -- A plain join would read the events of all times for the decisions of one day.
+  LEFT JOIN LATERAL (SELECT count(*) FILTER (WHERE type = 0)::integer AS impression, count(*) FILTER (WHERE type = 1)::integer AS viewable,
+      count(*) FILTER (WHERE type = 2)::integer AS click, count(*) FILTER (WHERE type = 3)::integer AS conversion,
+      coalesce(max(value), 0) AS value, max(order_id) AS order_id
+    FROM events WHERE request_id = d.id) e ON TRUE;
 
 CREATE FUNCTION adloop_analytics.log_key(at timestamptz) RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE
   RETURN int8send(greatest(ceil(extract(epoch FROM at) * 1000), 0)::bigint << 16);
