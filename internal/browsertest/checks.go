@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	goruntime "runtime"
 	"slices"
 	"strings"
 
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/adloop/adloop/internal/testdata"
 )
 
 func (p *Page) noteError(event any) {
@@ -74,8 +75,7 @@ func (p *Page) Screenshot(name string) {
 // Without `npm ci` it fails the test in CI, and elsewhere says so and returns false.
 func (p *Page) Violations() (violations []string, checked bool) {
 	p.t.Helper()
-	_, here, _, _ := goruntime.Caller(0)
-	axe, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "node_modules", "axe-core", "axe.min.js"))
+	axe, err := os.ReadFile(filepath.Join(testdata.Checkout(p.t), "node_modules", "axe-core", "axe.min.js"))
 	if err != nil && os.Getenv("CI") == "" {
 		p.t.Log("accessibility is unchecked: it needs axe-core, which npm ci installs")
 		return nil, false

@@ -3,10 +3,30 @@ package testdata
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"sync"
 	"testing"
 )
+
+var startedIn, _ = os.Getwd()
+
+var moduleFile = sync.OnceValues(func() ([]byte, error) {
+	cmd := exec.Command("go", "env", "GOMOD")
+	cmd.Dir = startedIn
+	return cmd.Output()
+})
+
+// Checkout returns the repository's top folder.
+func Checkout(t testing.TB) string {
+	t.Helper()
+	path, err := moduleFile()
+	if err != nil {
+		t.Fatalf("finding the checkout: %v", err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(path)))
+}
 
 // Path returns the location of a file under $ADLOOP_TEST_DATA, or else under the folder "shared"
 // beside the checkout. A missing file fails the test in CI and skips it elsewhere.
@@ -14,8 +34,7 @@ func Path(t testing.TB, name string) string {
 	t.Helper()
 	root := os.Getenv("ADLOOP_TEST_DATA")
 	if root == "" {
-		_, here, _, _ := runtime.Caller(0)
-		root = filepath.Join(filepath.Dir(here), "..", "..", "..", "shared")
+		root = filepath.Join(Checkout(t), "..", "shared")
 	}
 	path := filepath.Join(root, name)
 	if _, err := os.Stat(path); err != nil {
