@@ -70,14 +70,10 @@ func (s *site) signal(signal syscall.Signal) {
 	}
 }
 
-// awaitDecision asks until a decision is right, and returns it.
-func (s *site) awaitDecision(body string, right func(string) bool) (reply string) {
+// awaitDecision asks until a decision is right.
+func (s *site) awaitDecision(body string, right func(string) bool) {
 	s.t.Helper()
-	s.await("/livez", func(string) bool {
-		reply = s.api("POST", "/v1/decisions", body)
-		return right(reply)
-	})
-	return reply
+	s.await("/livez", func(string) bool { return right(s.api("POST", "/v1/decisions", body)) })
 }
 
 func member(t *testing.T, reply, path string) string {

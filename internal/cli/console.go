@@ -11,7 +11,7 @@ import (
 	"github.com/adloop/adloop/internal/web"
 )
 
-func (a *app) newConsole(ctx context.Context, config *web.Config, f *serveFlags) error {
+func (a *app) newConsole(ctx context.Context, config *web.Config, f *serveFlags) {
 	c := console.Config{
 		Engine: config.Engine, Store: config.Store, BaseURL: config.BaseURL, ClientAddress: config.ClientAddress,
 		Snippet: web.Snippet, OrderSnippet: web.ConversionSnippet, Results: a.consoleResults(config, f),
@@ -21,7 +21,6 @@ func (a *app) newConsole(ctx context.Context, config *web.Config, f *serveFlags)
 		c.OpenAs = &ad.Member{Name: "Demo", Role: ad.Admin, Reviewer: "demo"}
 	}
 	config.Console = console.New(c)
-	return nil
 }
 
 // offerSetup prints the link that makes the first admin. Once any person or key is one, logs must not hold such a link.

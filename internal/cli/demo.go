@@ -42,7 +42,7 @@ func (a *app) demoCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			err := a.demo(ad.WithActor(command.Context(), "the demo"), &f)
 			if command.Context().Err() != nil {
-				return nil // Ctrl-C is how it ends
+				err = nil // Ctrl-C is how it ends
 			}
 			return err
 		},

@@ -162,9 +162,10 @@ func (a *app) newServer(ctx context.Context, config web.Config, f *serveFlags) (
 	if keep != nil {
 		s.background = append(s.background, keep)
 	}
-	if err = cmp.Or(err, a.newConsole(ctx, &config, f)); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	a.newConsole(ctx, &config, f)
 	s.Server = web.New(config)
 	return s, nil
 }

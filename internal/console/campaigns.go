@@ -61,9 +61,10 @@ func (row campaignRow) Behind() bool {
 // Dates names the flight's next edge, or its last.
 func (row campaignRow) Dates() string {
 	word, date := "until ", row.End
-	if row.Delivery.Reason == ad.NotStarted {
+	switch row.Delivery.Reason {
+	case ad.NotStarted:
 		word, date = "from ", row.Start
-	} else if row.Delivery.Reason == ad.Ended {
+	case ad.Ended:
 		word = "on "
 	}
 	if at, err := time.Parse(time.DateOnly, date); err == nil {

@@ -98,7 +98,7 @@ func (a *analysis) export(r *request) error {
 	name := strings.TrimSuffix(r.PathValue("table"), ".csv")
 	write := map[string]func(*download, *scope) error{
 		"days": a.exportDays, "campaigns": a.exportCampaigns, "creatives": a.exportCreatives, "segments": a.exportSegments,
-		"placements": a.exportPlacements, "delivery": a.exportDelivery, "reasons": exportReasons, "blocked": a.exportBlocked,
+		"placements": a.exportPlacements, "delivery": a.exportDelivery, "reasons": a.exportReasons, "blocked": a.exportBlocked,
 		"topics": a.exportTopics, "attribution": a.exportAttribution, "runs": a.exportRuns, "decisions": a.exportDecisions,
 	}[name]
 	if write == nil {
@@ -240,7 +240,7 @@ func (a *analysis) exportDelivery(d *download, s *scope) error {
 	return nil
 }
 
-func exportReasons(d *download, s *scope) error {
+func (*analysis) exportReasons(d *download, s *scope) error {
 	d.header("kind reason count")
 	unserved, ignored := reasonRows(new(s.report()))
 	for i, row := range slices.Concat(unserved, ignored) {

@@ -75,9 +75,10 @@ func (c *Console) explain(r *request, view *whyView) error {
 	shown, pager := paginate(r, answer.Campaigns, 25)
 	for _, verdict := range shown {
 		row := whyVerdict{verdict, standingOf(verdict.Reason)}
-		if verdict.Reason == "" {
+		switch verdict.Reason {
+		case "":
 			row.Standing.Label = "Would serve"
-		} else if verdict.Reason == ad.Paced {
+		case ad.Paced:
 			row.Standing.Tone = "info"
 		}
 		view.Verdicts = append(view.Verdicts, row)

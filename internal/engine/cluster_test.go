@@ -46,8 +46,8 @@ func (p *peer) share(others ...*rig) {
 	p.ok(p.sharer.share(p.t.Context()))
 }
 
-func (r *rig) totals(campaign string) [2]float64 {
-	impressions, clicks := (*r.campaigns.Load())[campaign].snapshot.Load().Counts.Totals()
+func (r *rig) totals() [2]float64 {
+	impressions, clicks := (*r.campaigns.Load())["c"].snapshot.Load().Counts.Totals()
 	return [2]float64{impressions, clicks}
 }
 
@@ -64,8 +64,8 @@ func TestCountsReachOtherServersAsIfTheyHadRestarted(t *testing.T) {
 		r.now = r.now.Add(time.Minute)
 	}
 	got, want := p.ask("c", url), r.newPeer().ask("c", url)
-	if p.totals("c")[0] != 4000 || got.Place != want.Place || got.Place.Article == 0 {
-		t.Fatalf("the peer has %v, and counts under %+v", p.totals("c"), got.Place)
+	if p.totals()[0] != 4000 || got.Place != want.Place || got.Place.Article == 0 {
+		t.Fatalf("the peer has %v, and counts under %+v", p.totals(), got.Place)
 	}
 	for i, c := range want.Candidates {
 		if math.Abs(got.Candidates[i].Probability-c.Probability) > 1e-9 {
@@ -73,10 +73,10 @@ func TestCountsReachOtherServersAsIfTheyHadRestarted(t *testing.T) {
 		}
 	}
 
-	before := p.totals("c")
+	before := p.totals()
 	must(r.Record([]ad.Event{{RequestID: got.ID, Type: ad.Click}}))
-	if p.share(r); p.totals("c") != [2]float64{before[0] + 1, before[1] + 1} {
-		t.Errorf("one click turned %v into %v", before, p.totals("c"))
+	if p.share(r); p.totals() != [2]float64{before[0] + 1, before[1] + 1} {
+		t.Errorf("one click turned %v into %v", before, p.totals())
 	}
 }
 
@@ -92,8 +92,8 @@ func TestALoneServerReadsNoCountsYetMissesNoneOfAPeerThatLeft(t *testing.T) {
 	r.db.Leave(t.Context(), r.member.name)
 	p.share()
 	reads := p.reads
-	if p.share(); p.totals("c")[0] != 1 || p.reads != reads || p.Status().Servers != 1 {
-		t.Errorf("it has %v after %d more reads, and sees %d servers", p.totals("c"), p.reads-reads, p.Status().Servers)
+	if p.share(); p.totals()[0] != 1 || p.reads != reads || p.Status().Servers != 1 {
+		t.Errorf("it has %v after %d more reads, and sees %d servers", p.totals(), p.reads-reads, p.Status().Servers)
 	}
 }
 
@@ -111,8 +111,8 @@ func TestCountsFromASlowClockArriveInTheEnd(t *testing.T) {
 	p.share(r)
 	r.now = r.now.Add(idleAge)
 	click("right")
-	if p.share(r); p.totals("c")[1] != 2 {
-		t.Errorf("the peer has %v", p.totals("c"))
+	if p.share(r); p.totals()[1] != 2 {
+		t.Errorf("the peer has %v", p.totals())
 	}
 }
 

@@ -50,7 +50,7 @@ func siteAt(t *testing.T, db string, decisions int) *site {
 		}
 	}
 	s.commit(b)
-	s.importRows(importedRows(0, 20)...)
+	s.importRows(importedRows(20)...)
 	s.importing(func(im *Importer) bool {
 		for n := range 5 {
 			im.Segments([]ad.User{{ID: reader(n), Segment: "runners"}})
@@ -101,8 +101,8 @@ func (s *site) add(b *ad.Batch, at time.Time, n int) {
 }
 
 // importedRows are spread over the site's days.
-func importedRows(from, upTo int) (rows []ad.LogRow) {
-	for n := from; n < upTo; n++ {
+func importedRows(count int) (rows []ad.LogRow) {
+	for n := range count {
 		row := ad.LogRow{Text: fmt.Sprint("Old ad ", n%2), Brand: "Old", Policy: "old", Events: [4]bool{true, false, n%3 == 0}}
 		row.Decision = ad.Decision{
 			ID: ad.NewRequestID(daysAgo(float64(n%siteDays)+0.25), uint64(n)), CampaignID: "old", Reason: ad.Imported, Propensity: float64(n%3) / 4,

@@ -169,7 +169,7 @@ func TestWhatHappensToRowsWhileTheyAreArchivedIsKept(t *testing.T) {
 			return func(r ad.LogRow) bool { return r.ID == d.ID && r.User.ID == "" }
 		},
 		"an import": func(f *fixture, d ad.Decision) func(ad.LogRow) bool {
-			row := importedRows(0, 1)[0]
+			row := importedRows(1)[0]
 			row.ID = ad.NewRequestID(d.ID.Time().Add(time.Second), 0)
 			f.importRows(row)
 			return func(r ad.LogRow) bool { return r.ID == row.ID }
@@ -254,12 +254,12 @@ func TestWhatComesAfterArchiving(t *testing.T) {
 	}
 	exported := rows[0]
 	exported.ForeignID, exported.ID = exported.ID.String(), ad.NewRequestID(noon, 5) // as when a spreadsheet has rounded its time
-	if changed := s.importRows(append(importedRows(0, 20), rows[1], exported)...); changed != 0 {
+	if changed := s.importRows(append(importedRows(20), rows[1], exported)...); changed != 0 {
 		t.Errorf("importing archived rows again changed %d", changed)
 	}
 	s.wantView(before)
 
-	if changed := s.importRows(importedRows(0, 45)...); changed != 25 {
+	if changed := s.importRows(importedRows(45)...); changed != 25 {
 		t.Errorf("of 25 new rows among archived ones, %d were imported", changed)
 	}
 	before = s.view()

@@ -90,7 +90,7 @@ func TestErasingLeavesNoTraceAndEveryTotal(t *testing.T) {
 	}
 	s.wantSound()
 	s.wantEachOnce(len(rows))
-	if s.importRows(importedRows(0, 20)...); len(s.mentions(reader(3))) > 0 {
+	if s.importRows(importedRows(20)...); len(s.mentions(reader(3))) > 0 {
 		t.Error("importing the same file again brought the user back")
 	}
 }

@@ -15,11 +15,11 @@ import (
 )
 
 // texts returns the one column of a query.
-func (f *fixture) texts(statement string, args ...any) (found []string) {
+func (f *fixture) texts(statement string) (found []string) {
 	f.t.Helper()
 	f.must(f.read(f.t.Context(), func(q *session) {
 		var text string
-		for range q.query(statement, args...).each(&text) {
+		for range q.query(statement).each(&text) {
 			found = append(found, text)
 		}
 	}))

@@ -113,7 +113,7 @@ func (q *session) makePartition(at time.Time) {
 	}
 }
 
-// makePartitionsAhead spares commits the work. It fails rather than keep them waiting behind an ANALYZE.
+// makePartitionsAhead spares commits the work. It fails rather than keep them waiting while Postgres gathers statistics.
 func (q *session) makePartitionsAhead(now time.Time) {
 	q.later(`LOCK TABLE ONLY decisions, ONLY events IN SHARE UPDATE EXCLUSIVE MODE NOWAIT`)
 	for ahead := range weeksAhead + 1 {
