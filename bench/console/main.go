@@ -2,7 +2,7 @@
 //
 //	go run ./bench/console -db /var/tmp/console.db
 //
-// It finds the pages by following links, and exits with status 1 if any takes longer than 200 ms.
+// It finds the pages by following links, and exits with status 1 if any takes longer than the budget.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"time"
 
+	"github.com/adloop/adloop/bench/internal/sitedata"
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/console"
 	"github.com/adloop/adloop/internal/engine"
@@ -25,10 +26,11 @@ import (
 var (
 	path      = flag.String("db", "console-bench.db", "the database, a file or a Postgres URL; one that this program has built is reused")
 	logged    = flag.Int("logged", 10_000_000, "decisions to log")
-	campaigns = flag.Uint64("campaigns", 1000, "campaigns to make")
-	articles  = flag.Uint64("articles", 20_000, "articles to make, one in twenty of them unsafe")
+	campaigns = flag.Int("campaigns", 1000, "campaigns to make")
+	articles  = flag.Int("articles", 20_000, "articles to make, one in twenty of them unsafe")
 	days      = flag.Int("days", 180, "days that the log covers")
 	repeats   = flag.Int("repeats", 9, "times to ask for each page after the first")
+	budget    = flag.Duration("budget", 200*time.Millisecond, "the longest that a page may take")
 	whatIf    = flag.Bool("what-if", false, "keep a what-if over the whole log running meanwhile")
 )
 
@@ -45,7 +47,8 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := prepare(ctx, db); err != nil {
+	site := sitedata.Config{Seed: 1, Decisions: *logged, Campaigns: *campaigns, Articles: *articles, Readers: 200_000, Anchors: 8, Days: *days, ClickRate: 0.004}
+	if err := sitedata.Fill(ctx, db, site); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-)
 
-const budget = 200 * time.Millisecond
+	"github.com/adloop/adloop/bench/internal/sitedata"
+)
 
 // A visitor is a browser that loads pages, and not what they refer to.
 type visitor struct {
@@ -74,8 +74,8 @@ func (v *visitor) timeAll(key string) error {
 	if err := v.submit("/console/sign-in", url.Values{"key": {key}, "next": {"/console/account"}}); err != nil {
 		return err
 	}
-	queue := []string{"/console/", "/console/start", "/console/results?campaign=" + campaignID(0), "/console/campaigns?q=brand+7",
-		"/console/why?placement=sidebar&url=" + articleURL(0), "/console/blocked?campaign=" + campaignID(0), "/console/review?campaign=" + campaignID(0)}
+	queue := []string{"/console/", "/console/start", "/console/results?campaign=" + sitedata.CampaignID(0), "/console/campaigns?q=brand+7",
+		"/console/why?placement=sidebar&url=" + sitedata.ArticleURL(0), "/console/blocked?campaign=" + sitedata.CampaignID(0), "/console/review?campaign=" + sitedata.CampaignID(0)}
 	seen, slow, slowest := map[string]bool{}, 0, time.Duration(0)
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(out, "FIRST\tMEDIAN\tWORST\tWHOLE AFTER\tKB\tPAGE (ms)")
@@ -93,7 +93,7 @@ func (v *visitor) timeAll(key string) error {
 		if err != nil {
 			return err
 		}
-		if seen[kind], slowest = true, max(slowest, worst); worst > budget {
+		if seen[kind], slowest = true, max(slowest, worst); worst > *budget {
 			slow++
 		}
 		for _, link := range pageLink.FindAllStringSubmatch(body, -1) {
@@ -108,7 +108,7 @@ func (v *visitor) timeAll(key string) error {
 	if err := out.Flush(); err != nil || slow == 0 {
 		return err
 	}
-	return fmt.Errorf("%d pages took longer than %s", slow, budget)
+	return fmt.Errorf("%d pages took longer than %s", slow, *budget)
 }
 
 // timePage also tells how long a page took to have all its figures, if its first answer lacked some.

@@ -1,10 +1,11 @@
-package main
+// Package sitedata fills a database with a made-up site's campaigns, articles and log, through the real engine.
+package sitedata
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"time"
 
@@ -15,12 +16,22 @@ import (
 	"github.com/adloop/adloop/internal/store"
 )
 
+// A Config says how large the site is.
+type Config struct {
+	Seed                                    uint64
+	Decisions, Campaigns, Articles, Readers int
+	Anchors                                 int     // of each campaign, from 6 to 26
+	Days                                    int     // that the log covers, up to now
+	ClickRate                               float64 // of a campaign's first ad; each further one gets an eighth of that more
+}
+
+// UnsafeText is that of the unsafe articles.
+const UnsafeText = "An earthquake killed dozens and injured hundreds. Rescue workers are searching the rubble for survivors, and the death toll is rising."
+
 const (
-	site       = "news.example"
-	anchors    = 8
-	batch      = 20_000
-	builtMark  = "bench/console"
-	unsafeText = "An earthquake killed dozens and injured hundreds. Rescue workers are searching the rubble for survivors, and the death toll is rising."
+	site      = "news.example"
+	batch     = 20_000
+	builtMark = "bench/console"
 )
 
 var (
@@ -30,11 +41,24 @@ var (
 	editFates = []ad.Status{ad.Approved, ad.Approved, ad.Approved, ad.Approved, ad.Approved, ad.Approved, ad.Rejected, ad.Rejected, ad.Blocked, ad.Blocked, ad.Blocked, ad.Pending}
 )
 
-func campaignID(i uint64) string { return fmt.Sprint("campaign-", i) }
-func articleURL(i uint64) string { return fmt.Sprint("https://", site, "/stories/", i) }
+// CampaignID names a campaign. They count from 0, and the first have the most traffic.
+func CampaignID(i int) string { return fmt.Sprint("campaign-", i) }
+
+// ArticleURL names an article in the same way. Its text was supplied, so a server never fetches it.
+func ArticleURL(i int) string { return fmt.Sprint("https://", site, "/stories/", i) }
+
+// Reader is the id of a known reader.
+func Reader(i int) string { return fmt.Sprint("reader-", i) }
+
+// IsPaced reports whether a campaign has dates and a cap.
+func IsPaced(campaign int) bool { return campaign%5 == 4 }
+
+// IsUnsafe reports whether an article has UnsafeText.
+func IsUnsafe(article int) bool { return article%20 == 19 }
 
 // A builder fills a database through the real engine, on a clock that runs through the last days.
 type builder struct {
+	Config
 	db     *store.Store
 	engine *engine.Engine
 	rng    *rand.Rand
@@ -42,16 +66,16 @@ type builder struct {
 	step   time.Duration // of the clock, each time that it is read
 }
 
-// prepare fills an empty database, and leaves a filled one as it is.
-func prepare(ctx context.Context, db *store.Store) error {
+// Fill fills an empty database, and leaves a filled one as it is.
+func Fill(ctx context.Context, db *store.Store, c Config) error {
 	built, builtErr := db.Setting(ctx, builtMark)
 	existing, err := db.Campaigns(ctx)
 	if err = cmp.Or(builtErr, err); err != nil || built != "" {
 		return err
 	} else if len(existing) > 0 {
-		return fmt.Errorf("%s has campaigns but was not finished by this program; name a new one", store.Name(*path))
+		return errors.New("the database has campaigns but was not finished by this program; name a new one")
 	}
-	b := &builder{db: db, rng: rand.New(rand.NewPCG(1, 2)), now: time.Now().AddDate(0, 0, -*days)}
+	b := &builder{Config: c, db: db, rng: rand.New(rand.NewPCG(c.Seed, 2)), now: time.Now().AddDate(0, 0, -c.Days)}
 	for _, step := range []func(context.Context) error{b.addCampaigns, b.addArticles, b.addEdits, b.addTraffic, b.addRuns} {
 		if err := step(ctx); err != nil {
 			return err
@@ -66,14 +90,14 @@ func (b *builder) clock() time.Time {
 }
 
 func (b *builder) addCampaigns(ctx context.Context) (err error) {
-	for i := range *campaigns {
-		c := &ad.Campaign{ID: campaignID(i), Brand: fmt.Sprint("Brand ", i/3), Destination: "https://example.com/", TimeZone: "Europe/Berlin", Generate: new(0)}
-		for j := range anchors {
+	for i := range b.Campaigns {
+		c := &ad.Campaign{ID: CampaignID(i), Brand: fmt.Sprint("Brand ", i/3), Destination: "https://example.com/", TimeZone: "Europe/Berlin", Generate: new(0)}
+		for j := range b.Anchors {
 			page, _ := sim.NewsArticle(b.rng)
 			c.Anchors = append(c.Anchors, ad.Anchor{Text: fmt.Sprintf("%s, part %c, for {topic|you}", page.Title, 'a'+j), CTA: "Read more"})
 		}
-		if i%5 == 4 {
-			c.Start, c.End, c.MaxImpressions = b.now.Format(time.DateOnly), time.Now().AddDate(0, 1, 0).Format(time.DateOnly), int64(*logged)
+		if IsPaced(i) {
+			c.Start, c.End, c.MaxImpressions = b.now.Format(time.DateOnly), time.Now().AddDate(0, 1, 0).Format(time.DateOnly), int64(b.Decisions)
 		}
 		if err := cmp.Or(decide.Check(c), b.db.PutCampaign(ctx, c, b.now)); err != nil {
 			return err
@@ -87,11 +111,11 @@ func (b *builder) addCampaigns(ctx context.Context) (err error) {
 }
 
 func (b *builder) addArticles(ctx context.Context) error {
-	requests := make([]engine.Request, *articles)
+	requests := make([]engine.Request, b.Articles)
 	for i := range requests {
-		requests[i] = engine.Request{Campaign: campaignID(0), URL: articleURL(uint64(i)), Trusted: true}
-		if requests[i].Page, _ = sim.NewsArticle(b.rng); i%20 == 19 {
-			requests[i].Page = ad.Page{Title: fmt.Sprint("Earthquake kills dozens, report ", i), Text: unsafeText}
+		requests[i] = engine.Request{Campaign: CampaignID(0), URL: ArticleURL(i), Trusted: true}
+		if requests[i].Page, _ = sim.NewsArticle(b.rng); IsUnsafe(i) {
+			requests[i].Page = ad.Page{Title: fmt.Sprint("Earthquake kills dozens, report ", i), Text: UnsafeText}
 		}
 	}
 	_, err := b.engine.DecideAll(ctx, requests)
@@ -103,12 +127,12 @@ func (b *builder) addEdits(ctx context.Context) error {
 	for n, c := range b.engine.Campaigns() {
 		var edits []ad.Candidate
 		for i, fate := range editFates[:len(editFates)-min(n%10, 1)] {
-			anchor, source := c.Anchors[i%anchors], sources[b.rng.IntN(len(sources))]
+			anchor, source := c.Anchors[i%b.Anchors], sources[b.rng.IntN(len(sources))]
 			edit := ad.Candidate{
-				CampaignID: c.ID, Parent: int32(i%anchors + 1), Creative: anchor.Creative(), Status: ad.Pending, CreatedAt: b.now,
+				CampaignID: c.ID, Parent: int32(i%b.Anchors + 1), Creative: anchor.Creative(), Status: ad.Pending, CreatedAt: b.now,
 				Origin: &ad.Origin{Article: source.ID, URL: source.URL, Title: source.Page.Title, Embedder: source.Embedder, Sketch: source.Sketch},
 			}
-			if edit.Text = anchor.Fill([]string{"beginners", "weekends"}[i/anchors]); fate == ad.Blocked {
+			if edit.Text = anchor.Fill([]string{"beginners", "weekends"}[i/b.Anchors]); fate == ad.Blocked {
 				edit.Status, edit.Reason = fate, ad.BlockedDraft+"it makes a new claim"
 			}
 			edit.ID = ad.CandidateID(c.ID, edit.Creative, 0)
@@ -126,20 +150,20 @@ func (b *builder) addEdits(ctx context.Context) error {
 
 // addTraffic gives a few campaigns and articles most of the traffic, as on a real site, and all of them some.
 func (b *builder) addTraffic(ctx context.Context) error {
-	campaign, article := rand.NewZipf(b.rng, 1.01, 1, *campaigns-1), rand.NewZipf(b.rng, 1.01, 5, *articles-1)
-	for done, round := 0, 0; done < *logged; round++ {
-		requests := make([]engine.Request, min(batch, *logged-done+100))
+	campaign, article := rand.NewZipf(b.rng, 1.01, 1, uint64(b.Campaigns-1)), rand.NewZipf(b.rng, 1.01, 5, uint64(b.Articles-1))
+	for done, round := 0, 0; done < b.Decisions; round++ {
+		requests := make([]engine.Request, min(batch, b.Decisions-done+10))
 		for i := range requests {
 			r := &requests[i]
-			*r = engine.Request{Campaign: campaignID(campaign.Uint64()), Placement: placements[b.rng.IntN(len(placements))], URL: articleURL(article.Uint64()), Trusted: true}
+			*r = engine.Request{Campaign: CampaignID(int(campaign.Uint64())), Placement: placements[b.rng.IntN(len(placements))], URL: ArticleURL(int(article.Uint64())), Trusted: true}
 			if r.User.Segment = segments[b.rng.IntN(len(segments))]; r.User.Segment == "subscribers" {
-				r.User.ID = fmt.Sprint("reader-", b.rng.IntN(200_000))
+				r.User.ID = Reader(b.rng.IntN(b.Readers))
 			}
 			if i%100 == 0 {
 				r.NotAReader = ad.Bot
 			}
 		}
-		b.step = time.Until(b.now).Abs() / time.Duration(*logged-done+batch)
+		b.step = time.Until(b.now).Abs() / time.Duration(b.Decisions-done+len(requests)/10)
 		answers, err := b.engine.DecideAll(ctx, requests)
 		if b.step = 0; err != nil {
 			return err
@@ -153,9 +177,7 @@ func (b *builder) addTraffic(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if done += served; round%25 == 0 {
-			log.Printf("logged %d decisions", done)
-		}
+		done += served
 	}
 	return nil
 }
@@ -166,7 +188,7 @@ func (b *builder) react(answers []engine.Answer) (events []ad.Event, served int)
 			continue
 		}
 		served++
-		luck, clicks := b.rng.Float64(), 0.004+0.0005*float64(answers[i].Candidate)
+		luck, clicks := b.rng.Float64(), b.ClickRate*(1+float64(answers[i].Candidate)/8)
 		for event, share := range [...]float64{ad.Impression: 0.9, ad.Viewable: 0.5, ad.Click: clicks, ad.Conversion: clicks / 20} {
 			if luck < share {
 				events = append(events, ad.Event{RequestID: answers[i].ID, Type: ad.EventType(event), At: b.now})
