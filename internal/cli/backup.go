@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -69,7 +70,7 @@ func (a *app) restoreCommand() *cobra.Command {
 				return errBackupStream
 			}
 			progress, finish := a.progress("restoring")
-			b, archives, err := store.Restore(command.Context(), args[0], a.db, store.RestoreOptions{ArchiveFolder: folder, Progress: progress})
+			b, archives, err := store.Restore(command.Context(), args[0], a.db, store.RestoreOptions{ArchiveFolder: cmp.Or(folder, archiveOverride()), Progress: progress})
 			if finish(); err != nil {
 				return err
 			}

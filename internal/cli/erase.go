@@ -26,7 +26,7 @@ func (a *app) eraseCommand() *cobra.Command {
 
 func (a *app) compactCommand() *cobra.Command {
 	return withDB(&cobra.Command{
-		Use: "compact", Short: "Rewrite a SQLite file without what was erased or archived; a server cannot log meanwhile", Args: arguments(0, 0),
+		Use: "compact", Short: "Rewrite a SQLite file without its free space; a server cannot log meanwhile", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.reading(command.Context(), func(db *store.Store) error {
 				if err := db.Compact(command.Context()); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/store"
 	"github.com/adloop/adloop/internal/web"
 )
 
@@ -33,17 +34,20 @@ func (f *keepingFlags) start(c *web.Config) (background func(context.Context), e
 		return nil, nil
 	} else if retain < oneDay {
 		return nil, ad.Errorf(ad.Invalid, "--retain must be at least 1d, since an archived decision takes no more events")
-	} else if err := useArchiveFolder(ctx, c.Store, f.folder); err != nil {
-		return nil, err
-	} else if _, err := c.Store.ArchiveFolder(ctx); err != nil {
+	}
+	if f.folder != "" { // it may be this server's copy of the folder
+		if err := c.Store.OfferArchiveFolder(ctx, f.folder); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := c.Store.ArchiveFolder(ctx); err != nil {
 		return nil, err
 	}
 	db, log := c.Store, c.Log
 	return func(ctx context.Context) {
 		for ctx.Err() == nil {
 			// Of several servers, the one that gets the lease does it.
-			now := time.Now()
-			done, err := db.Archive(ctx, db.ArchiveBoundary(now.Add(-retain)), now, func(float64) {})
+			done, err := retainOnly(ctx, db, retain)
 			if err != nil && ctx.Err() == nil && ad.CodeOf(err) != ad.Conflict {
 				log.Error("archiving failed", "error", err)
 			} else if done.Decisions > 0 {
@@ -55,4 +59,13 @@ func (f *keepingFlags) start(c *web.Config) (background func(context.Context), e
 			}
 		}
 	}, nil
+}
+
+func retainOnly(ctx context.Context, db *store.Store, retain time.Duration) (store.Archived, error) {
+	needed, _, err := stillNeeded(ctx, db)
+	if err != nil {
+		return store.Archived{}, err
+	}
+	now := time.Now()
+	return db.Archive(ctx, db.ArchiveBoundary(now.Add(-max(retain, needed))), now, func(float64) {})
 }

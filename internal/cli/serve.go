@@ -111,7 +111,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	}
 	paceCollector(struct{}{})
 	config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
-	return withStore(ctx, a.db, store.Options{Create: true, LockWait: serverLockWait}, func(db *store.Store) error {
+	return withStore(ctx, a.db, store.Options{Create: true, Server: true, LockWait: serverLockWait}, func(db *store.Store) error {
 		config.Store = db
 		server, err := a.newServer(ctx, config, f)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	creditHorizon = 90 * day // of the log that credit is worked out from
+	CreditHorizon = 90 * day // of the log that credit is worked out from
 	creditWindow  = 30 * day // from a touch to a conversion that it may have caused
 	// With fewer conversions than this, a model knows less than the rule that recent touches count most.
 	fewestConversions = 50
@@ -40,7 +40,7 @@ func (l Learner) Credit(ctx context.Context) error {
 	if len(campaigns) == 0 {
 		return err
 	}
-	since := l.Now().Add(-creditHorizon)
+	since := l.Now().Add(-CreditHorizon)
 	if err := l.Store.Log(ctx, ad.LogFilter{Since: since, Unarchived: true}, func(row *ad.LogRow) error {
 		if brand := brands[strings.ToLower(row.Brand)]; brand != nil && wasSeen(row) {
 			brand.add(row, campaigns[row.CampaignID])

@@ -318,6 +318,24 @@ func TestALostArchiveIsAnError(t *testing.T) {
 	}
 }
 
+func TestALostArchiveCanBeGivenUp(t *testing.T) {
+	s := newSite(t, 100)
+	s.archiveBefore(daysAgo(5))
+	path, all := s.archivePaths()[1], len(s.logRows(ad.LogFilter{}))
+	if _, err := s.ForgetArchive(t.Context(), path); ad.CodeOf(err) != ad.Conflict {
+		t.Errorf("a file that is there: %v", err)
+	}
+	s.must(os.Remove(path))
+	lost, err := s.ForgetArchive(t.Context(), path)
+	if s.must(err); lost == 0 || len(s.logRows(ad.LogFilter{})) != all-int(lost) {
+		t.Errorf("%d of %d decisions are lost", lost, all)
+	}
+	s.archiveBefore(noon)
+	_, err = s.Repair(t.Context(), noProgress)
+	s.must(err)
+	s.wantSound()
+}
+
 func TestArchivesCanBeMoved(t *testing.T) {
 	s := newSite(t, 50)
 	before, moved := s.view(), filepath.Join(t.TempDir(), "moved")
@@ -327,6 +345,7 @@ func TestArchivesCanBeMoved(t *testing.T) {
 	}
 	s.must(os.Rename(folder, moved))
 	s.UseArchiveFolder(moved)
+	s.must(s.OfferArchiveFolder(t.Context(), moved))
 	s.wantView(before)
 	if _, err := s.Erase(t.Context(), []string{reader(9)}); err == nil || !strings.Contains(err.Error(), "only in their own folder") {
 		t.Errorf("erasing in what may be a copy: %v", err)

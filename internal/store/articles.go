@@ -83,13 +83,13 @@ func (q *session) documents(ids []ad.ArticleID) (found []*ad.Document) {
 func (q *session) document(id ad.ArticleID) *ad.Document {
 	var d ad.Document
 	var row articleRow
-	var unsafe sql.NullBool
+	var unsafe *bool
 	var category string
 	for range q.query(`SELECT `+articleColumns+`, url, problem, unsafe, category, title, text
 		FROM articles JOIN pages ON article_id = id WHERE id = $1`, int64(id)).
 		each(row.dest(&d.URL, &d.Problem, &unsafe, &category, &d.Page.Title, &d.Page.Text)...) {
-		if d.Article, d.Embedder = row.article(), string(row.embedder); unsafe.Valid {
-			d.Label = &ad.SafetyLabel{Page: d.Page, Unsafe: unsafe.Bool, Category: category}
+		if d.Article, d.Embedder = row.article(), string(row.embedder); unsafe != nil {
+			d.Label = &ad.SafetyLabel{Page: d.Page, Unsafe: *unsafe, Category: category}
 		}
 		return &d
 	}

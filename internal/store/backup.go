@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +28,7 @@ type rawDatabase interface {
 	tables(ctx context.Context) ([]backupTable, error)
 	// scan visits the rows of a query. The cells are valid during the visit only.
 	scan(ctx context.Context, query string, visit func([]cell) error) error
-	exec(ctx context.Context, statements string) error
+	script(ctx context.Context, statements string) error
 	load(ctx context.Context, t backupTable, rows func(visit func([]cell) error) error) error
 }
 
@@ -141,27 +140,8 @@ func snapshot(ctx context.Context, db string, body func(source rawDatabase, sqli
 	} else if serverAddress.MatchString(db) {
 		return errNoDatabaseName
 	}
-	path, err := filepath.Abs(db)
-	if _, statErr := os.Stat(db); errors.Is(statErr, fs.ErrNotExist) {
-		return ad.Errorf(ad.NotFound, "%s: no such database; name one with --db", db)
-	} else if err != nil {
-		return err
-	}
-	file, err := openRawSQLite(path)
-	if err != nil {
-		return ad.Errorf(ad.Invalid, "%v", err)
-	}
-	defer file.close()
-	owner, err := rawNumber(ctx, file, `PRAGMA application_id`)
-	if err != nil || owner != applicationID {
-		return ad.Errorf(ad.Invalid, "%s: not an adloop database, or a damaged one", db)
-	} else if err := file.exec(ctx, `PRAGMA query_only = 1; BEGIN`); err != nil {
-		return err
-	}
-	return body(file, path)
+	return snapshotSQLite(ctx, db, body)
 }
-
-var errNoDatabaseName = ad.Errorf(ad.Invalid, "the database must be a SQLite file or a URL such as postgres://user:password@host/database")
 
 func rawNumber(ctx context.Context, db rawDatabase, query string) (number int64, err error) {
 	err = db.scan(ctx, query, func(row []cell) error {
@@ -194,10 +174,10 @@ func rawManifest(ctx context.Context, db rawDatabase, override, sqlitePath strin
 // dump returns the manifest too, if it got that far.
 func dump(ctx context.Context, db rawDatabase, sqlitePath string, to io.Writer, o BackupOptions) (m manifest, err error) {
 	contents := backupContents{MadeAt: o.Now.UTC().Truncate(time.Second)}
-	if contents.Schema, err = rawNumber(ctx, db, `SELECT max(version_id) FROM goose_db_version`); err != nil {
+	if contents.Schema, err = rawNumber(ctx, db, selectFormat); err != nil {
 		return m, err
 	} else if contents.Schema > knownFormat() {
-		return m, newerFormat(contents.Schema, knownFormat())
+		return m, newerFormat(contents.Schema)
 	}
 	if contents.Tables, err = db.tables(ctx); err != nil {
 		return m, err

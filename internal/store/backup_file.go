@@ -24,6 +24,7 @@ import (
 // A record is a byte for its kind, its length as a varint, and its body. The first is the contents, as JSON.
 // Then each archive and each table, in the order of the contents, has any number of blocks and an end, whose
 // body is the number of its bytes or rows as a varint. A table's block holds whole rows, cell after cell.
+// A cell is a byte for its kind, and then nothing, a signed varint, 8 little-endian bytes, or a length and bytes.
 const (
 	backupPrefix = "adloop backup "
 	backupLine   = backupPrefix + "1\n"
@@ -36,22 +37,6 @@ const (
 	maxRecordBytes = 2 << 30 // more than either database holds in a row
 	backupWindow   = 1 << 20
 )
-
-// A cell is a byte for its kind, and then nothing, a signed varint, 8 little-endian bytes, or a length and bytes.
-const (
-	nullCell = iota
-	integerCell
-	realCell
-	textCell
-	bytesCell
-)
-
-// A cell is a stored value. Truth values are integers.
-type cell struct {
-	kind   byte
-	number int64 // the bits of a real
-	bytes  []byte
-}
 
 type backupContents struct {
 	Schema   int64         `json:"schema"`

@@ -36,7 +36,7 @@ func withPostgres(ctx context.Context, db string, bodies map[transactionKind]fun
 }
 
 // neverIdle lets a transaction wait while archives are read or written.
-const neverIdle = `SET LOCAL idle_in_transaction_session_timeout = 0`
+var neverIdle = limitTime(0, 0)
 
 func (q *session) holdLogForLong() {
 	if q.holdLog(); q.onPostgres() {
@@ -47,7 +47,7 @@ func (q *session) holdLogForLong() {
 func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) error) error {
 	return withPostgres(ctx, db, map[transactionKind]func(*session){
 		glancing: func(q *session) {
-			if q.storedFormat(knownFormat()) == 0 {
+			if q.postgresFormat() == 0 {
 				q.fail(ad.Errorf(ad.NotFound, "no such database: it has none of adloop's tables"))
 			}
 		},
@@ -68,7 +68,7 @@ func (p rawPostgres) tables(ctx context.Context) ([]backupTable, error) {
 		ORDER BY 1, attnum`)
 }
 
-func (p rawPostgres) exec(ctx context.Context, statements string) error {
+func (p rawPostgres) script(ctx context.Context, statements string) error {
 	return p.q.link.script(ctx, statements)
 }
 

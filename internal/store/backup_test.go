@@ -71,7 +71,7 @@ func cellsOf(t *testing.T, path string) map[string][]string {
 
 // fillEveryTable adds a row of awkward values to each table of a SQLite file that has none, whatever tables there are.
 func fillEveryTable(t *testing.T, path string) {
-	db, err := openRawSQLite(path)
+	db, err := connectSQLite(path, 0, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +86,7 @@ func fillEveryTable(t *testing.T, path string) {
 			return nil
 		})
 		if err == nil {
-			err = db.exec(t.Context(), `INSERT INTO `+table.Name+` SELECT `+strings.Join(values, ", ")+` WHERE NOT EXISTS (SELECT 1 FROM `+table.Name+`)`)
+			err = db.script(t.Context(), `INSERT INTO `+table.Name+` SELECT `+strings.Join(values, ", ")+` WHERE NOT EXISTS (SELECT 1 FROM `+table.Name+`)`)
 		}
 	}
 	if err != nil {
@@ -250,10 +250,14 @@ func TestABackupOfAnEarlierSchemaIsMigrated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "old.db")
 	f := &fixture{t: t, path: path}
 	f.must(os.WriteFile(path, nil, 0o600))
-	old, err := openRawSQLite(path)
+	old, err := connectSQLite(path, 0, sqliteMigration(0, firstPostgresFormat)+`INSERT INTO sites VALUES ('news.example'); CREATE TABLE notes (text TEXT);
+		INSERT INTO campaigns VALUES ('shoes', 'Northwind', '{"id": "shoes", "max_impressions": 5}');
+		INSERT INTO lineups VALUES (1, 'v', NULL); INSERT INTO slates VALUES (1, 1, NULL);
+		INSERT INTO decisions VALUES (x'01a3f0c0ffee70008000000000000001', 'shoes', 1, 'ranked', 1, 1, NULL, NULL, NULL, 0, 0, NULL, 0, NULL, NULL);
+		INSERT INTO events VALUES (x'01a3f0c0ffee70008000000000000001', 3, 0, NULL, NULL, NULL, 2.5);
+		INSERT INTO totals VALUES ('shoes', 'ranked', 1, 0, 0, 0, 1, 2.5); INSERT INTO counts VALUES ('shoes', 1, '', 0, 0, 0, 0, 0, 0, 1, 2.5);
+		INSERT INTO embeddings VALUES (7, 'theirs', x'0000803f')`)
 	f.must(err)
-	f.must(old.migrate(t.Context(), firstPostgresFormat))
-	f.must(old.exec(t.Context(), fmt.Sprintf(`PRAGMA application_id = %d; INSERT INTO sites VALUES ('news.example'); CREATE TABLE notes (text TEXT)`, applicationID)))
 	backup := f.backUp()
 	if format, _ := rawNumber(t.Context(), old, `SELECT max(version_id) FROM goose_db_version`); format != firstPostgresFormat {
 		t.Errorf("backing up took the database to format %d", format)
@@ -263,7 +267,24 @@ func TestABackupOfAnEarlierSchemaIsMigrated(t *testing.T) {
 	if sites, err := restored.Sites(t.Context()); err != nil || !reflect.DeepEqual(sites, []string{"news.example"}) {
 		t.Errorf("%v, %v", sites, err)
 	}
-	restored.wantSound()
+	restored.wantSound() // the caps and the periods are later than that schema
+	if restored.must(restored.IndexVectors(t.Context())); restored.postgres != nil && restored.number(`SELECT count(*) FROM article_vectors`) != 1 {
+		t.Error("its vectors cannot be searched")
+	}
+}
+
+func TestPostgresBacksUpWhateverTimeAnAdminGivesStatements(t *testing.T) {
+	s := siteAt(t, storetest.Postgres(t), 20)
+	s.must(storetest.Exec(s.path, `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET statement_timeout = 200', current_database()); END $$`))
+	s.must(snapshot(t.Context(), s.path, func(db rawDatabase, _ string) error { return db.script(t.Context(), `SELECT pg_sleep(0.3)`) }))
+}
+
+func TestTheLongestURLTakesAVerdict(t *testing.T) {
+	f, url := newFixture(t), "https://news.example/"
+	for len(url) < 4000 {
+		url += rand.Text()
+	}
+	f.must(f.UpdateArticles(t.Context(), []ad.ArticleID{1}, func(*ad.Document) *ad.Document { return &ad.Document{URL: url, Label: &ad.SafetyLabel{Unsafe: true}} }))
 }
 
 // The input is the records, so that the checksum does not stop nearly every one.

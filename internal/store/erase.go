@@ -36,12 +36,12 @@ func (s *Store) Erase(ctx context.Context, userIDs []string) (Erased, error) {
 	}
 	s.archive.erasing.Lock()
 	defer s.archive.erasing.Unlock()
-	for _, step := range []func(context.Context) error{e.overwrite, e.inLog, e.inOtherTables, e.inArchives} {
+	for _, step := range []func(context.Context) error{e.inLog, e.inOtherTables, e.inArchives, s.scrub} {
 		if err := step(ctx); err != nil {
 			return e.Erased, err
 		}
 	}
-	defer e.emptyWAL(ctx)
+	defer s.forgetWAL()
 	return e.Erased, s.write(ctx, func(q *session) {
 		q.audit("erased users", "", fmt.Sprintf("users: %d\ndecisions: %d\nother rows: %d", len(e.users), e.Decisions+e.ArchivedDecisions, e.OtherRows))
 	})
@@ -51,25 +51,6 @@ type eraser struct {
 	*Store
 	Erased
 	users map[string]bool
-}
-
-// overwrite makes SQLite zero what this process deletes from now on.
-func (e *eraser) overwrite(ctx context.Context) error {
-	if e.postgres != nil {
-		return nil
-	}
-	return e.write(ctx, func(q *session) { q.exec(`PRAGMA secure_delete = ON`) })
-}
-
-// emptyWAL gets rid of the earlier versions of SQLite's pages, unless that would keep a server waiting.
-func (e *eraser) emptyWAL(ctx context.Context) {
-	if e.postgres != nil {
-		return
-	}
-	if db, err := openRawSQLite(e.archive.beside); err == nil {
-		_ = db.exec(ctx, `PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE)`) // later commits overwrite them too
-		db.close()
-	}
 }
 
 // theirs returns a condition that a table's user_id meets if it may be one of the users', with parameters from $3 on.

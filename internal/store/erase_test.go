@@ -113,19 +113,25 @@ func TestErasingSurvivesDeathAtEachStep(t *testing.T) {
 }
 
 func TestErasingLeavesNoBytesInASQLiteFile(t *testing.T) {
-	s := siteAt(t, t.TempDir()+"/adloop.db", 2000)
-	_, err := s.Erase(t.Context(), []string{reader(3)})
+	s := siteAt(t, t.TempDir()+"/adloop.db", 4000)
+	s.archiveBefore(daysAgo(7))
+	_, err := s.Erase(t.Context(), []string{reader(3), reader(4), reader(5)})
 	s.must(err)
-	s.must(s.Compact(t.Context()))
 	var content []byte
 	for _, suffix := range []string{"", "-wal"} {
 		part, err := os.ReadFile(s.path + suffix)
 		s.must(err)
 		content = append(content, part...)
 	}
-	if bytes.Contains(content, []byte(reader(3))) || !bytes.Contains(content, []byte(reader(2))) {
-		t.Error("the file has the erased user's id, or lacks another's")
+	for n := 2; n <= 5; n++ {
+		if times := bytes.Count(content, []byte(reader(n))); times > 0 != (n == 2) {
+			t.Errorf("the file has %s %d times", reader(n), times)
+		}
 	}
+	if verdict := s.texts(`PRAGMA integrity_check`); !slices.Equal(verdict, []string{"ok"}) {
+		t.Error(verdict)
+	}
+	s.wantSound()
 }
 
 // What each table is to Erase and Check. A new table belongs in one of the lists, and then in the code that goes by it.

@@ -104,7 +104,7 @@ func openPostgres(ctx context.Context, address string, o Options) (*postgres, er
 		return nil, err
 	}
 	if err := p.migrate(ctx); err != nil {
-		_ = p.close() // the first error is the cause
+		p.close()
 		return nil, err
 	}
 	return p, nil
@@ -131,8 +131,9 @@ func (p *postgres) dial(ctx context.Context, kind transactionKind) (conn *pgx.Co
 func (p *postgres) settings(kind transactionKind) string {
 	// Our schema comes before pg_catalog for its sum. Plans are kept, and a table that is empty
 	// when one is made, as each new partition is, soon is not: so they must go by the indexes.
+	// A backup or a migration may rightly outlast any limit that an admin has set for statements.
 	settings := `SET search_path = ` + postgresSchema + `, pg_catalog; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-		SET max_parallel_workers_per_gather = 0; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;`
+		SET statement_timeout = 0; SET max_parallel_workers_per_gather = 0; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;`
 	idle := idleReading
 	if kind != reading {
 		settings += fmt.Sprintf(`SET lock_timeout = %d; SET tcp_user_timeout = 10000;`, max(p.options.LockWait.Milliseconds(), 1))
@@ -191,16 +192,13 @@ func (p *postgres) run(q *session, kind transactionKind, body func(*session)) {
 	}
 }
 
-var errClosed = errors.New("the database is closed")
-
 // close ends the reads that are still running.
-func (p *postgres) close() error {
+func (p *postgres) close() {
 	p.stopWatching()
 	p.watching.Wait()
 	for _, l := range p.links {
 		l.close()
 	}
-	return nil
 }
 
 // majorVersion returns 18 for Postgres 18.1.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -124,9 +125,10 @@ func TestPostgresViewOfImpressionsEqualsTheExport(t *testing.T) {
 	}
 	f.putArticle(3, text.EmbedderName, nil)
 	f.importAt(false, noon.Add(-week-123*time.Millisecond))
+	f.importRows(importedRows(0, 3)...)
 	var want []string
 	f.must(f.Log(t.Context(), ad.LogFilter{}, func(r *ad.LogRow) error {
-		want = append(want, fmt.Sprintf("%v %s %s %s %s %s %s %s %s %s %v %v", r.ID, r.ID.Time().Format("2006-01-02 15:04:05.000"), r.CampaignID, r.Brand,
+		want = append(want, fmt.Sprintf("%v %s %s %s %s %s %s %s %s %s %v %v", cmp.Or(r.ForeignID, r.ID.String()), r.ID.Time().Format("2006-01-02 15:04:05.000"), r.CampaignID, r.Brand,
 			r.ArticleURL, r.AnchorID, r.CandidateID, r.Text, r.Policy, r.User.Segment, r.Events, r.Value))
 		return nil
 	}))
@@ -136,7 +138,7 @@ func TestPostgresViewOfImpressionsEqualsTheExport(t *testing.T) {
 	if len(want) < 100 || !slices.Equal(got, want) {
 		t.Errorf("the view has\n%q\nand the export\n%q", got, want)
 	}
-	if since := f.number(`SELECT count(*) FROM adloop_analytics.impressions WHERE log_key >= adloop_analytics.log_key('2027-03-01 12:00Z')`); since != len(want)-1 {
+	if since := f.number(`SELECT count(*) FROM adloop_analytics.impressions WHERE log_key >= adloop_analytics.log_key('2027-03-01 12:00Z')`); since != len(want)-4 {
 		t.Errorf("%d of %d decisions are since noon", since, len(want))
 	}
 }

@@ -4,24 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
-
-	"github.com/pressly/goose/v3"
 
 	"github.com/adloop/adloop/internal/ad"
 )
 
+// firstLeaseFormat is the oldest schema in which servers say that they run.
+const firstLeaseFormat = 10
+
 // migrate brings the schema up to date in one transaction, under both locks. So of servers that start
 // together one does it all, and one that is killed meanwhile leaves the schema as it was.
 func (p *postgres) migrate(ctx context.Context) error {
-	files, err := fs.Glob(migrations, "migrations/postgres/*.sql")
-	if err != nil {
-		return err
-	}
-	known, stored := versionOf(files[len(files)-1]), int64(0)
+	known, stored := knownFormat(), int64(0)
 	q := &session{ctx: ctx}
-	p.run(q, reading, func(q *session) { stored = q.storedFormat(known) })
+	p.run(q, reading, func(q *session) { stored = q.postgresFormat() })
 	switch {
 	case q.err != nil || stored == known:
 		return q.err
@@ -30,37 +25,34 @@ func (p *postgres) migrate(ctx context.Context) error {
 	}
 	q = &session{ctx: ctx}
 	p.run(q, indexing, func(q *session) {
-		q.later(`SET LOCAL lock_timeout = '10min'`)
+		q.later(fmt.Sprint(`SET LOCAL lock_timeout = `, migrationWait.Milliseconds()))
 		q.later(lockWrites)
 		q.flush()
-		stored = q.storedFormat(known)
+		if stored = q.postgresFormat(); stored >= firstLeaseFormat && stored < known && !p.options.Server && q.attended() {
+			q.fail(errOlderServer)
+		}
 		q.migrate(stored, known)
 	})
 	return q.err
 }
 
-func versionOf(file string) int64 {
-	version, _ := goose.NumericComponent(path.Base(file)) // a test opens them all
-	return version
-}
-
-// storedFormat returns 0 for a database without our tables.
-func (q *session) storedFormat(known int64) (format int64) {
+// postgresFormat returns 0 for a database without our tables.
+func (q *session) postgresFormat() (format int64) {
 	var tables, ours int
 	q.query(`SELECT count(*), count(*) FILTER (WHERE relname IN ('goose_db_version', 'lineups'))
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1`, postgresSchema).first(&tables, &ours)
 	if ours == 2 {
-		q.query(`SELECT max(version_id) FROM ` + postgresSchema + `.goose_db_version`).first(&format)
+		q.query(selectFormat).first(&format)
 	} else if tables > 0 {
 		q.fail(ad.Errorf(ad.Invalid, "the schema %s of this database belongs to another program", postgresSchema))
 	}
-	if format > known {
-		q.fail(newerFormat(format, known))
+	if format > knownFormat() {
+		q.fail(newerFormat(format))
 	}
 	return format
 }
 
-// migrate takes a Postgres database from one format, or from 0 for none, to another. It records them as goose does on SQLite.
+// migrate takes a Postgres database from one format, or from 0 for none, to another.
 func (q *session) migrate(from, to int64) {
 	if from == to || q.err != nil {
 		return
@@ -74,22 +66,7 @@ func (q *session) migrate(from, to int64) {
 	var vectorSchema string
 	q.query(`SELECT CAST(CAST(extnamespace AS regnamespace) AS text) FROM pg_extension WHERE extname = 'vector'`).first(&vectorSchema)
 	q.script(`SET LOCAL search_path = ` + postgresSchema + `, pg_catalog, ` + vectorSchema)
-	files, err := fs.Glob(migrations, "migrations/postgres/*.sql")
-	q.fail(err)
-	for _, file := range files {
-		if version := versionOf(file); version > from && version <= to {
-			statements, err := migrations.ReadFile(file)
-			q.fail(err)
-			q.script(fmt.Sprintf("%s\n; INSERT INTO goose_db_version (version_id, is_applied) VALUES (%d, TRUE)", statements, version))
-		}
-	}
-}
-
-// script runs any number of statements without parameters, on Postgres.
-func (q *session) script(statements string) {
-	if q.err == nil {
-		q.fail(q.link.script(q.ctx, statements))
-	}
+	q.script(migrationScript("postgres", from, to))
 }
 
 // makeSchema says what an admin must do, if adloop's role cannot.

@@ -3,7 +3,6 @@ package store
 import (
 	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
 	"slices"
@@ -147,7 +146,7 @@ func TestPostgresThatCannotBeReached(t *testing.T) {
 }
 
 func TestPostgresMigratesFromEachOfItsFormats(t *testing.T) {
-	files, _ := fs.Glob(migrations, "migrations/postgres/*.sql")
+	files := migrationFiles("postgres")
 	address, from := storetest.Postgres(t), int64(0)
 	p, err := newPostgres(address, Options{Throwaway: true})
 	if err != nil {
@@ -156,11 +155,20 @@ func TestPostgresMigratesFromEachOfItsFormats(t *testing.T) {
 	defer p.close()
 	for _, file := range files[:len(files)-1] {
 		q := &session{ctx: t.Context()}
-		if p.run(q, writing, func(q *session) { q.migrate(from, versionOf(file)) }); q.err != nil {
+		if p.run(q, writing, func(q *session) { q.migrate(from, formatOf(file)) }); q.err != nil {
 			t.Fatal(file, q.err)
 		}
-		from = versionOf(file)
+		from = formatOf(file)
 	}
+	if err := storetest.Exec(address, `INSERT INTO adloop.leases VALUES ('server old', 'old', 9e18)`); err != nil {
+		t.Fatal(err)
+	}
+	wantRefusal(t, address, Options{}, ad.Conflict, "an older adloop is serving")
+	server, err := Open(t.Context(), address, Options{Server: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
 	if steps := fixtureAt(t, address).number(`SELECT count(*) FROM goose_db_version`); steps != len(files) {
 		t.Errorf("%d of %d migrations are recorded", steps, len(files))
 	}

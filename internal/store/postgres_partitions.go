@@ -108,7 +108,7 @@ func (q *session) makePartition(at time.Time) {
 			ALTER TABLE %[1]s ATTACH PARTITION %[2]s FOR VALUES FROM (decode('%[3]s', 'hex')) TO (decode('%[4]s', 'hex'));`,
 			table, s.name(table), hex.EncodeToString(firstID(s.since)), hex.EncodeToString(firstID(s.until)))
 	}
-	if !q.fail(q.link.script(q.ctx, statements)) {
+	if q.script(statements); q.err == nil {
 		q.link.partitions = slices.Insert(spans, place, s)
 	}
 }
@@ -133,20 +133,20 @@ func (q *session) dropPartitions(before time.Time) {
 			names = append(names, s.name("decisions"), s.name("events"))
 		}
 	}
-	if len(names) > 0 && q.err == nil {
+	if len(names) > 0 {
 		q.link.partitions = nil
-		q.fail(q.link.script(q.ctx, `DO $$ DECLARE usual text := current_setting('lock_timeout'); BEGIN
+		q.script(`DO $$ DECLARE usual text := current_setting('lock_timeout'); BEGIN
 			SET LOCAL lock_timeout = 50;
-			DROP TABLE `+strings.Join(names, ", ")+`;
+			DROP TABLE ` + strings.Join(names, ", ") + `;
 			PERFORM set_config('lock_timeout', usual, true);
-		EXCEPTION WHEN lock_not_available THEN END $$`))
+		EXCEPTION WHEN lock_not_available THEN END $$`)
 	}
 }
 
 // holdLog, as the first thing in a read, keeps dropPartitions from taking rows out of its view.
 func (q *session) holdLog() {
-	if q.onPostgres() && q.err == nil {
+	if q.onPostgres() {
 		// Preparing a statement would fix the view before the lock is held.
-		q.fail(q.link.script(q.ctx, `LOCK TABLE ONLY decisions, ONLY events IN ACCESS SHARE MODE`))
+		q.script(`LOCK TABLE ONLY decisions, ONLY events IN ACCESS SHARE MODE`)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -93,8 +94,7 @@ func (x *restorer) intoSQLite(ctx context.Context, db string) error {
 		return err
 	}
 	for _, step := range []func() error{
-		func() error { return x.fillSQLite(ctx, draft.Name()) },
-		func() error { return x.settle(ctx, draft.Name()) },
+		func() error { return sqliteOutage(x.fillSQLite(ctx, draft.Name())) },
 		func() error { return syncFile(draft.Name()) },
 		vacant, x.placeArchives,
 		func() error { return moveDurably(draft.Name(), path) },
@@ -108,27 +108,28 @@ func (x *restorer) intoSQLite(ctx context.Context, db string) error {
 }
 
 func (x *restorer) fillSQLite(ctx context.Context, path string) error {
-	file, err := openRawSQLite(path)
+	file, err := connectSQLite(path, 0, `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; BEGIN;`+sqliteMigration(0, x.Schema))
 	if err != nil {
 		return err
 	}
 	defer file.close()
-	err = file.exec(ctx, fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; BEGIN`, applicationID))
-	if err = cmp.Or(err, file.migrate(ctx, x.Schema)); err != nil {
-		return err
-	}
+	defer file.interruptOn(ctx)()
 	// An index is made far sooner from all rows than kept up with each.
 	var drop, remake string
 	err = file.scan(ctx, `SELECT type, name, sql FROM sqlite_schema WHERE type IN ('index', 'trigger') AND sql IS NOT NULL`, func(row []cell) error {
 		drop, remake = drop+fmt.Sprintf("DROP %s %q;", row[0].bytes, row[1].bytes), remake+string(row[2].bytes)+";"
 		return nil
 	})
-	if err = cmp.Or(err, file.exec(ctx, drop)); err != nil {
+	if err = cmp.Or(err, file.script(ctx, drop)); err != nil {
 		return err
 	} else if err := x.fill(ctx, file); err != nil {
 		return err
 	}
-	return file.exec(ctx, remake+`COMMIT; PRAGMA journal_mode = WAL`)
+	q := &session{ctx: ctx, db: file}
+	q.script(remake + sqliteMigration(x.Schema, knownFormat()))
+	x.record(q)
+	q.script(`COMMIT; PRAGMA journal_mode = WAL`)
+	return q.err
 }
 
 // fill loads the tables of a database that has the backup's schema.
@@ -141,7 +142,7 @@ func (x *restorer) fill(ctx context.Context, db rawDatabase) error {
 		return x.damaged(fmt.Sprint("its tables are not those of format ", x.Schema))
 	}
 	for _, t := range x.Tables {
-		if err := db.exec(ctx, `DELETE FROM "`+t.Name+`"`); err != nil { // migrations add some rows
+		if err := db.script(ctx, `DELETE FROM "`+t.Name+`"`); err != nil { // migrations add some rows
 			return err
 		}
 		err := db.load(ctx, t, func(visit func([]cell) error) (err error) {
@@ -154,24 +155,15 @@ func (x *restorer) fill(ctx context.Context, db rawDatabase) error {
 			return err
 		}
 	}
-	settings := `DELETE FROM settings WHERE name IN ('serving', 'probe', '` + archiveFolderSetting + `');`
+	settings := `DELETE FROM settings WHERE name IN ('` + servingSetting + `', 'probe', '` + archiveFolderSetting + `');`
 	if x.recorded != "" {
 		settings += `INSERT INTO settings VALUES ('` + archiveFolderSetting + `', '` + strings.ReplaceAll(x.recorded, "'", "''") + `')`
 	}
-	return cmp.Or(x.finish(), db.exec(ctx, settings))
-}
-
-// settle brings a restored database up to date.
-func (x *restorer) settle(ctx context.Context, db string) error {
-	s, err := Open(ctx, db, Options{})
-	if err != nil {
-		return err
-	}
-	return cmp.Or(s.write(ctx, x.record), s.Close())
+	return cmp.Or(x.finish(), db.script(ctx, settings))
 }
 
 func (x *restorer) record(q *session) {
-	q.audit("restored a backup", "", "made at "+x.MadeAt.Format("2006-01-02 15:04:05")+" UTC")
+	q.audit("restored a backup", "", "made at "+x.MadeAt.Format(time.DateTime)+" UTC")
 }
 
 // draftOf returns where an archive waits until the database is whole.
@@ -189,12 +181,12 @@ func (x *restorer) unpackArchives(ctx context.Context) error {
 	// Two databases must not share files, since each removes those that it replaces.
 	entries, err := os.ReadDir(x.folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		err, x.made = os.MkdirAll(x.folder, 0o700), append(x.made, x.folder)
+		err, x.made = makeFolder(x.folder), append(x.made, x.folder)
 	}
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "cannot use the folder for archives: %v", err)
 	} else if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return archiveName.MatchString(e.Name()) }) {
-		return ad.Errorf(ad.Conflict, "%s already holds archives; name another folder with --archive-dir", x.folder)
+		return ad.Errorf(ad.Conflict, "%s already holds archives; move it away, or name another folder with --archive-dir", x.folder)
 	}
 	for _, name := range x.Archives {
 		file, err := os.OpenFile(x.draftOf(name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,7 +26,7 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 	return withPostgres(ctx, db, map[transactionKind]func(*session){indexing: func(q *session) {
 		q.unhurried()
 		q.later(lockWrites)
-		if q.flush(); q.storedFormat(math.MaxInt64) != 0 {
+		if q.flush(); q.postgresFormat() != 0 {
 			q.fail(errHoldsData(db))
 		}
 		q.migrate(0, x.Schema)

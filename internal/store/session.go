@@ -20,6 +20,7 @@ type session struct {
 type connection interface {
 	exec(ctx context.Context, statement string, args []any) (changed bool, err error)
 	query(ctx context.Context, statement string, args []any) (cursor, error)
+	script(ctx context.Context, statements string) error
 }
 
 type cursor interface {
@@ -45,6 +46,13 @@ func (q *session) exec(statement string, args ...any) bool {
 	}
 	changed, err := q.db.exec(q.ctx, statement, args)
 	return !q.fail(err) && changed
+}
+
+// script runs any number of statements without parameters.
+func (q *session) script(statements string) {
+	if q.err == nil {
+		q.fail(q.db.script(q.ctx, statements))
+	}
 }
 
 // later is exec without waiting: on Postgres the statement travels with the next one that is waited for.

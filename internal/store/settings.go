@@ -12,6 +12,8 @@ import (
 // DefaultRewardWindow is how long a decision waits for its click before training reads it.
 const DefaultRewardWindow = 30 * time.Minute
 
+const servingSetting = "serving"
+
 func (q *session) setting(name string) (value string) {
 	q.query(`SELECT value FROM settings WHERE name = $1`, name).first(&value)
 	return value
@@ -36,19 +38,19 @@ func (s *Store) SetSetting(ctx context.Context, name, value string) error {
 // It returns the key that signs event URLs, which is made once and then kept.
 func (s *Store) StartServing(ctx context.Context, rewardWindow time.Duration) (signingKey []byte, err error) {
 	err = s.write(ctx, func(q *session) {
-		if q.setting("signing_key") == "" {
-			q.set("signing_key", rand.Text())
+		if q.setting(signingKeySetting) == "" {
+			q.set(signingKeySetting, rand.Text())
 		}
-		signingKey = []byte(q.setting("signing_key"))
+		signingKey = []byte(q.setting(signingKeySetting))
 		q.set("reward_window", rewardWindow.String())
-		q.set("serving", "yes")
+		q.set(servingSetting, "yes")
 	})
 	return signingKey, err
 }
 
 // StopServing records that imports need no longer make way for a server.
 func (s *Store) StopServing(ctx context.Context) error {
-	return s.write(ctx, func(q *session) { q.set("serving", "") })
+	return s.write(ctx, func(q *session) { q.set(servingSetting, "") })
 }
 
 // Serving reports whether a server runs on the database, or did when it was last killed.
@@ -57,7 +59,7 @@ func (s *Store) Serving(ctx context.Context) (serving bool, err error) {
 	return serving, err
 }
 
-func (q *session) serving() bool { return q.setting("serving") != "" || q.attended() }
+func (q *session) serving() bool { return q.setting(servingSetting) != "" || q.attended() }
 
 // RewardWindow returns the window that the server last ran with.
 func (s *Store) RewardWindow(ctx context.Context) (window time.Duration, err error) {

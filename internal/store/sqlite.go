@@ -2,31 +2,37 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/pressly/goose/v3"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// A sqliteFile has one writer and a pool of readers.
+// A sqliteFile has one writer, and a few readers that are made when first needed.
 type sqliteFile struct {
-	path             string // absolute
-	readers, writers *sql.DB
-	writer           *writer
+	path     string // absolute
+	lockWait time.Duration
+	writer   *sqliteConnection // nil once it is closed
+	reading  chan struct{}     // has a value for each read that runs
+
+	mu     sync.Mutex
+	idle   []*sqliteConnection
+	closed bool
 }
 
-const readConnections = 4
+const (
+	readConnections = 4
+	readerSettings  = `PRAGMA query_only = 1; PRAGMA cache_size = -512`
+	// What is deleted is overwritten, so that an erased user's rows are in no free page.
+	writerSettings = `PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`
+)
 
 func openSQLite(ctx context.Context, path string, o Options) (*sqliteFile, error) {
 	flags := os.O_RDWR
@@ -43,88 +49,26 @@ func openSQLite(ctx context.Context, path string, o Options) (*sqliteFile, error
 		}
 		_ = file.Close() // nothing was written
 	}
-	f := &sqliteFile{}
-	if err := f.connect(ctx, path, o); err != nil {
-		_ = f.close() // the first error is the cause
-		if code := sqliteCode(err); code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT {
-			return nil, ad.Errorf(ad.Invalid, "%s: not an adloop database, or a damaged one", path)
-		}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	settings := writerSettings + `PRAGMA synchronous = FULL`
+	if o.Throwaway {
+		settings = writerSettings + `PRAGMA synchronous = OFF`
+	}
+	writer, err := connectMigrated(ctx, absolute, settings)
+	if code := sqliteCode(err); code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT {
+		return nil, errNotOurs(path)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return f, nil
+	writer.waitForLocks(o.LockWait)
+	return &sqliteFile{path: absolute, lockWait: o.LockWait, writer: writer, reading: make(chan struct{}, readConnections)}, nil
 }
 
-// Where there is no fdatasync, commits keep to fsync.
-var useFdatasync = sync.OnceFunc(func() { _, _ = sqlite.Fdatasync(true) })
-
-func (f *sqliteFile) connect(ctx context.Context, path string, o Options) (err error) {
-	useFdatasync()
-	if f.path, err = filepath.Abs(path); err != nil {
-		return err
-	}
-	synchronous := "FULL"
-	if o.Throwaway {
-		synchronous = "OFF"
-	}
-	source := fmt.Sprintf("file:%s?_pragma=busy_timeout(%d)", (&url.URL{Path: filepath.ToSlash(f.path)}).EscapedPath(), o.LockWait.Milliseconds())
-	if f.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)&_pragma=cache_size(-512)"); err != nil {
-		return err
-	}
-	f.readers.SetMaxOpenConns(readConnections)
-	f.readers.SetMaxIdleConns(readConnections)
-	f.writers, err = sql.Open("sqlite", source+"&_txlock=immediate&_pragma=synchronous("+synchronous+")"+
-		"&_pragma=cache_size(-4096)&_pragma=journal_size_limit(16777216)&_pragma=temp_store(MEMORY)")
-	if err != nil {
-		return err
-	}
-	f.writers.SetMaxOpenConns(1)
-	// Two processes that make a database at once get in each other's way, without waiting for locks.
-	for attempt := 1; ; attempt++ {
-		if err = f.migrate(ctx); err == nil {
-			break
-		}
-		if code := sqliteCode(err); attempt == 10 || code != sqlite3.SQLITE_BUSY && code != sqlite3.SQLITE_ERROR {
-			return err
-		}
-		time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
-	}
-	conn, err := f.writers.Conn(ctx)
-	if err == nil {
-		f.writer = &writer{conn: conn, statements: map[string]*sql.Stmt{}}
-	}
-	return err
-}
-
-func (f *sqliteFile) migrate(ctx context.Context) error {
-	var owner, tables int64
-	err := f.writers.QueryRowContext(ctx, `SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id`).Scan(&owner, &tables)
-	switch {
-	case err != nil:
-		return err
-	case tables > 0 && owner != applicationID:
-		return ad.Errorf(ad.Invalid, "this database belongs to another program")
-	case tables == 0:
-		if _, err := f.writers.ExecContext(ctx, fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA journal_mode = WAL`, applicationID)); err != nil {
-			return err
-		}
-	}
-	files, err := fs.Sub(migrations, "migrations/sqlite")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, f.writers, files)
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	switch {
-	case err != nil || stored == known:
-		return err
-	case stored > known:
-		return newerFormat(stored, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
+func errNotOurs(path string) error {
+	return ad.Errorf(ad.Invalid, "%s: not an adloop database, or a damaged one", path)
 }
 
 func (f *sqliteFile) run(q *session, kind transactionKind, body func(*session)) {
@@ -132,51 +76,80 @@ func (f *sqliteFile) run(q *session, kind transactionKind, body func(*session)) 
 		f.write(q, body)
 		return
 	}
-	tx, err := f.readers.BeginTx(q.ctx, &sql.TxOptions{ReadOnly: true})
+	select {
+	case f.reading <- struct{}{}:
+		defer func() { <-f.reading }()
+	case <-q.ctx.Done():
+		q.fail(q.ctx.Err())
+		return
+	}
+	reader, err := f.takeReader()
 	if q.fail(err) {
 		return
 	}
-	defer tx.Rollback() //nolint:errcheck // nothing was written
-	q.db = sqlConnection{tx}
+	defer f.putBack(reader)
+	defer reader.interruptOn(q.ctx)()
+	if q.db = reader; kind != glancing {
+		q.exec(`BEGIN`)
+	}
 	body(q)
 }
 
+func (f *sqliteFile) takeReader() (reader *sqliteConnection, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return nil, errClosed
+	} else if len(f.idle) == 0 {
+		return connectSQLite(f.path, f.lockWait, readerSettings)
+	}
+	reader, f.idle = f.idle[len(f.idle)-1], f.idle[:len(f.idle)-1]
+	return reader, nil
+}
+
+func (f *sqliteFile) putBack(reader *sqliteConnection) {
+	reader.end()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		reader.close()
+	} else {
+		f.idle = append(f.idle, reader)
+	}
+}
+
+// write is called in the lane's turn, as close is. Once begun, it is not interrupted.
 func (f *sqliteFile) write(q *session, body func(*session)) {
-	// The driver starts a goroutine for each statement that can be cancelled.
-	q.ctx, q.db = context.WithoutCancel(q.ctx), sqlConnection{f.writer}
-	defer func() { q.err = sqliteOutage(q.err) }()
-	// With the write lock taken at once, a transaction never fails halfway for want of it.
-	if q.exec("BEGIN IMMEDIATE"); q.err != nil {
+	if f.writer == nil {
+		q.fail(errClosed)
 		return
 	}
-	committed := false
-	defer func() {
-		if !committed {
-			_, _ = f.writer.ExecContext(q.ctx, "ROLLBACK") // some errors have rolled back already
-		}
-	}()
-	body(q)
-	q.exec("COMMIT")
-	committed = q.err == nil
+	q.ctx, q.db = context.WithoutCancel(q.ctx), f.writer
+	defer f.writer.end()
+	// With the write lock taken at once, a transaction never fails halfway for want of it.
+	if q.exec(`BEGIN IMMEDIATE`); q.err == nil {
+		body(q)
+		q.exec(`COMMIT`)
+	}
+	q.err = sqliteOutage(q.err)
 }
 
-func (f *sqliteFile) close() error {
-	var errs []error
-	if f.readers != nil {
-		errs = append(errs, f.readers.Close())
+// close leaves the reads that are still running to close their own connections.
+func (f *sqliteFile) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, reader := range f.idle {
+		reader.close()
 	}
-	if f.writer != nil {
-		errs = append(errs, f.writer.close())
+	if !f.closed {
+		f.writer.close()
 	}
-	if f.writers != nil {
-		errs = append(errs, f.writers.Close())
-	}
-	return errors.Join(errs...)
+	f.idle, f.writer, f.closed = nil, nil, true
 }
 
 func sqliteCode(err error) int {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & 0xff
+	if e, ok := errors.AsType[*sqliteError](err); ok {
+		return e.code
 	}
 	return sqlite3.SQLITE_OK
 }

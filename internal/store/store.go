@@ -1,10 +1,10 @@
 // Package store keeps everything that adloop must not forget, in SQLite or Postgres.
-// Apart from sqlite.go, the files named postgres and the migrations, its SQL runs on both.
+// Apart from the files named sqlite or postgres and the migrations, its SQL runs on both.
 package store
 
 import (
 	"context"
-	"embed"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -12,9 +12,6 @@ import (
 
 	"github.com/adloop/adloop/internal/ad"
 )
-
-//go:embed migrations
-var migrations embed.FS
 
 // applicationID marks a SQLite file, and advisory locks in Postgres, as adloop's. It spells "adlp".
 const applicationID = 0x61646c70
@@ -34,7 +31,7 @@ type Store struct {
 type database interface {
 	// run gives q a connection and calls body. A write is committed unless q fails.
 	run(q *session, kind transactionKind, body func(*session))
-	close() error
+	close()
 }
 
 type transactionKind int
@@ -50,6 +47,7 @@ const (
 // Options say how to open a store.
 type Options struct {
 	Create    bool          // make the database if there is none; on Postgres, its tables
+	Server    bool          // on Postgres, upgrade even though older servers run, as a rolling upgrade does
 	LockWait  time.Duration // how long a write waits for another process; 0 means a minute
 	Throwaway bool          // skip the flushes that make commits survive a power cut
 }
@@ -68,7 +66,7 @@ func Open(ctx context.Context, db string, o Options) (*Store, error) {
 		}
 		s.database, s.logging = s.postgres, newLane()
 	case serverAddress.MatchString(db):
-		return nil, ad.Errorf(ad.Invalid, "the database must be a SQLite file or a URL such as postgres://user:password@host/database")
+		return nil, errNoDatabaseName
 	default:
 		file, err := openSQLite(ctx, db, o)
 		if err != nil {
@@ -101,11 +99,11 @@ func Name(db string) string {
 	return strings.Join(parts[1:], "")
 }
 
-func newerFormat(stored, known int64) error {
-	return ad.Errorf(ad.Invalid, "the database has format %d and this adloop knows formats up to %d; use a newer adloop", stored, known)
-}
-
-var errLocked = ad.Errorf(ad.Unavailable, "the database is locked by another process; try again shortly")
+var (
+	errNoDatabaseName = ad.Errorf(ad.Invalid, "the database must be a SQLite file or a URL such as postgres://user:password@host/database")
+	errLocked         = ad.Errorf(ad.Unavailable, "the database is locked by another process; try again shortly")
+	errClosed         = errors.New("the database is closed")
+)
 
 // Close waits for the writes in progress and closes the database.
 func (s *Store) Close() error {
@@ -115,5 +113,6 @@ func (s *Store) Close() error {
 		s.logging.turn <- struct{}{}
 		defer s.logging.leave()
 	}
-	return s.database.close()
+	s.database.close()
+	return nil
 }

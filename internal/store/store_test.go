@@ -200,8 +200,7 @@ func TestWritesInAQueueShareOneWaitForALock(t *testing.T) {
 func TestAFullDatabaseTakesNothingByHalves(t *testing.T) {
 	f := fixtureAt(t, storetest.SQLite(t))
 	limit := func(pages int) {
-		_, err := f.database.(*sqliteFile).writer.conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
-		f.must(err)
+		f.must(f.database.(*sqliteFile).writer.script(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages)))
 	}
 	limit(f.number(`PRAGMA page_count`) + 3)
 	var b ad.Batch

@@ -20,7 +20,7 @@ key=$(./adloop keys create --role admin)
   for n in {10..21}; do echo "old$n,2025-03-0$((n % 2 + 1))T$n:00:00Z,tea,Tea for two,0.5,walkers,reader$((n % 3)),1,$((n % 4 / 3))"; done
 } | ./adloop import decisions -
 
-./adloop serve --addr 127.0.0.1:0 --json >started &
+./adloop serve --addr 127.0.0.1:0 --reward-window 0s --json >started &
 server=$!
 until [[ -s started ]]; do sleep 0.1; done
 url=$(field url <started)

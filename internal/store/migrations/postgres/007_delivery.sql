@@ -15,6 +15,8 @@ CREATE TABLE caps (
   day         BIGINT NOT NULL,
   today       BIGINT NOT NULL
 ) WITH (fillfactor = 60);
+INSERT INTO caps SELECT c.id, count(d.id), 0, 0 FROM campaigns c LEFT JOIN decisions d ON d.campaign_id = c.id AND d.reason <> 'imported'
+  WHERE (settings::json ->> 'max_impressions')::numeric > 0 GROUP BY c.id;
 
 CREATE TABLE frequencies (
   user_id     TEXT COLLATE "C" NOT NULL,
@@ -34,6 +36,11 @@ CREATE TABLE periods (
   value       DOUBLE PRECISION NOT NULL,
   PRIMARY KEY (campaign_id, start)
 ) WITH (fillfactor = 60);
+INSERT INTO periods
+  SELECT d.campaign_id, ('x' || encode(substr(d.id, 1, 6), 'hex'))::bit(48)::bigint / 900000 * 900, count(*) FILTER (WHERE type = 0),
+    count(*) FILTER (WHERE type = 1), count(*) FILTER (WHERE type = 2), count(*) FILTER (WHERE type = 3), pg_catalog.sum(value)
+  FROM events e JOIN decisions d ON d.id = e.request_id GROUP BY 1, 2;
+INSERT INTO periods SELECT '', start, sum(impressions), sum(viewable), sum(clicks), sum(conversions), sum(value) FROM periods GROUP BY start;
 
 CREATE TABLE placement_totals (
   campaign_id TEXT COLLATE "C" NOT NULL,
@@ -83,6 +90,8 @@ CREATE TABLE vector_queue (
   campaign_id TEXT COLLATE "C" NOT NULL, -- '' for an article
   number      BIGINT NOT NULL -- of the candidate, or the article's id
 );
+INSERT INTO vector_queue (campaign_id, number)
+  SELECT '', id FROM articles UNION SELECT '', article_id FROM embeddings UNION SELECT campaign_id, number FROM candidates;
 
 CREATE FUNCTION queue_vector() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -108,13 +117,13 @@ CREATE TRIGGER queue_vector AFTER INSERT OR UPDATE OR DELETE ON candidate_embedd
 CREATE SCHEMA adloop_analytics;
 
 CREATE VIEW adloop_analytics.impressions AS
-SELECT encode(d.id, 'hex')::uuid AS request_id,
+SELECT coalesce(d.foreign_id, encode(d.id, 'hex')::uuid::text) AS request_id,
   to_timestamp(('x' || encode(substr(d.id, 1, 6), 'hex'))::bit(48)::bigint / 1000.0) AS "timestamp",
   d.campaign_id, b.brand AS brand_id, d.placement, coalesce(d.article_url, p.url) AS article_url,
   c.anchor_id, c.id AS candidate_id, c.text AS creative_text, d.reason, nullif(d.propensity, 0) AS propensity,
   CASE d.reason WHEN 'holdout' THEN 'holdout:' || d.holdout_share WHEN 'default' THEN 'default' ELSE l.policy_version END AS policy_version,
   d.user_id, d.segment, string_to_array(d.features, E'\n') AS features,
-  e.impression, e.viewable, e.click, e.conversion, e.value, e.order_id, nullif(d.article_id, 0) AS article_id, d.id AS log_key
+  e.impression, e.viewable, e.click, e.conversion, e.value, e.order_id, d.holdout_share, nullif(d.article_id, 0) AS article_id, d.id AS log_key
 FROM decisions d
   LEFT JOIN campaigns b ON b.id = d.campaign_id
   LEFT JOIN candidates c ON c.campaign_id = d.campaign_id AND c.number = d.candidate

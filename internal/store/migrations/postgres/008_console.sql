@@ -1,5 +1,3 @@
--- +goose Up
-
 CREATE TABLE people (
   id            TEXT COLLATE "C" PRIMARY KEY,
   name          TEXT COLLATE "C" NOT NULL,

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Who does the work that must happen once, and which servers run; see leases.go.
 CREATE TABLE leases (
   name   TEXT COLLATE "C" PRIMARY KEY,

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- The Parquet files that hold old decisions. Those that are filed do not overlap.
 CREATE TABLE archives (
   name        TEXT COLLATE "C" PRIMARY KEY,

@@ -1,4 +1,3 @@
--- +goose Up
 -- Times are Unix milliseconds unless a comment says otherwise.
 
 CREATE TABLE settings (

@@ -1,5 +1,3 @@
--- +goose Up
-
 ALTER TABLE candidates ADD COLUMN origin_id BIGINT NOT NULL DEFAULT 0; -- of the article
 ALTER TABLE candidates ADD COLUMN program   INTEGER; -- the version of the prompt program that wrote it
 ALTER TABLE candidates ADD COLUMN trial     INTEGER; -- the version whose trial it counts in

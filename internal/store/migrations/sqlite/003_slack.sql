@@ -1,5 +1,3 @@
--- +goose Up
-
 CREATE INDEX feedback_by_candidate ON feedback (candidate_id);
 
 CREATE TABLE slack_messages (

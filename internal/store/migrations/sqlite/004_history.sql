@@ -1,5 +1,3 @@
--- +goose Up
-
 -- What a campaign's ads did before adloop served them. Only decisions read it: it is no part of the log.
 CREATE TABLE history (
   campaign_id TEXT NOT NULL,

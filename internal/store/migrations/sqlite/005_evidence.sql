@@ -1,5 +1,3 @@
--- +goose Up
-
 -- A sum of the log, like totals; see ad.HoldoutCell.
 CREATE TABLE holdout_cells (
   campaign_id TEXT NOT NULL,

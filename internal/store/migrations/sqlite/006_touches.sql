@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Imported from other channels.
 CREATE TABLE touches (
   user_id    TEXT NOT NULL,

@@ -1,5 +1,3 @@
--- +goose Up
-
 ALTER TABLE decisions ADD COLUMN placement TEXT;
 
 CREATE TABLE placements (

@@ -1,5 +1,3 @@
--- +goose Up
-
 CREATE TABLE people (
   id            TEXT PRIMARY KEY,
   name          TEXT NOT NULL,

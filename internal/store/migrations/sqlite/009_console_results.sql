@@ -1,5 +1,3 @@
--- +goose Up
-
 CREATE INDEX candidates_by_status ON candidates (status, created_at, campaign_id, parent) WHERE parent <> 0 OR status = 'rejected';
 CREATE INDEX articles_by_topic ON articles (topic, revision);
 CREATE INDEX pages_with_verdict ON pages (url) WHERE unsafe IS NOT NULL;
