@@ -125,7 +125,7 @@ func TestPostgresViewOfImpressionsEqualsTheExport(t *testing.T) {
 	}
 	f.putArticle(3, text.EmbedderName, nil)
 	f.importAt(false, noon.Add(-week-123*time.Millisecond))
-	f.importRows(importedRows(0, 3)...)
+	f.importRows(importedRows(3)...)
 	var want []string
 	f.must(f.Log(t.Context(), ad.LogFilter{}, func(r *ad.LogRow) error {
 		want = append(want, fmt.Sprintf("%v %s %s %s %s %s %s %s %s %s %v %v", cmp.Or(r.ForeignID, r.ID.String()), r.ID.Time().Format("2006-01-02 15:04:05.000"), r.CampaignID, r.Brand,
