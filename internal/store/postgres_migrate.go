@@ -42,7 +42,7 @@ func (q *session) postgresFormat() (format int64) {
 	q.query(`SELECT count(*), count(*) FILTER (WHERE relname IN ('goose_db_version', 'lineups'))
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1`, postgresSchema).first(&tables, &ours)
 	if ours == 2 {
-		q.query(selectFormat).first(&format)
+		q.query(`SELECT max(version_id) FROM ` + postgresSchema + `.goose_db_version`).first(&format) // named in full, or a role without rights is told that there is none
 	} else if tables > 0 {
 		q.fail(ad.Errorf(ad.Invalid, "the schema %s of this database belongs to another program", postgresSchema))
 	}
