@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -61,7 +60,6 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "adloop",
 		Short:        "Pick the ad for each page, fit it to the article, keep it safe, and learn what works",
-		Example:      "  adloop demo",
 		Version:      version(),
 		SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: a.start,
@@ -69,10 +67,15 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
 	root.PersistentFlags().Uint64Var(&a.seed, "seed", 1, "seed of the random numbers")
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "CPU threads to use (default all)")
-	root.AddCommand(a.demoCommand(), a.serveCommand(), a.keysCommand(), a.peopleCommand(), a.importCommand(), a.exportCommand(),
-		a.learnCommand(), a.modelsCommand(), a.reportCommand(), a.screenCommand(), a.similarCommand(), a.generateCommand(), a.replayCommand(),
-		a.evaluateCommand(), a.simulateCommand(), a.recommendCommand(), a.ctrCommand(), a.attributeCommand())
-	root.AddCommand(a.keepingCommands()...)
+	addSection(root, "Try it", a.demoCommand(), a.sampleCommand())
+	addSection(root, "Serve ads", a.serveCommand(), a.keysCommand(), a.peopleCommand(), a.importCommand(), a.exportCommand(),
+		a.reportCommand(), a.generateCommand(), a.similarCommand(), a.learnCommand(), a.modelsCommand())
+	addSection(root, "Analyse files, or the server's log", a.ctrCommand(), a.attributeCommand(), a.evaluateCommand(),
+		a.recommendCommand(), a.simulateCommand(), a.replayCommand(), a.screenCommand())
+	addSection(root, "Keep the data", a.keepingCommands()...)
+	addSection(root, "This program", a.versionCommand(), a.completionCommand(), helpCommand(root))
+	attachHelp(root)
+	attachCompletion(root)
 	return root
 }
 
@@ -101,39 +104,9 @@ func (a *app) start(command *cobra.Command, _ []string) (err error) {
 		runtime.GOMAXPROCS(a.threads)
 	}
 	a.threads = runtime.GOMAXPROCS(0)
-	err = errors.Join(err, command.ValidateRequiredFlags())
+	err = errors.Join(err, missingFlags(command))
 	a.started = err == nil
 	return err
-}
-
-// arguments accepts from fewest to most arguments, and otherwise shows how the command is written.
-func arguments(fewest, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		usage := strings.TrimSuffix(command.UseLine(), " [flags]")
-		if len(args) < fewest {
-			return fmt.Errorf("an argument is missing: %s", usage)
-		} else if len(args) > most {
-			return fmt.Errorf("the argument %q is one too many: %s", args[most], usage)
-		}
-		return nil
-	}
-}
-
-// group returns a command that only holds others, and refuses to run without one of them.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	var names []string
-	for _, c := range commands {
-		names = append(names, c.Name())
-	}
-	parent := &cobra.Command{Use: name, Short: short, Run: func(*cobra.Command, []string) {}}
-	parent.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return fmt.Errorf("%s takes one of %s, not %q", name, strings.Join(names, ", "), args[0])
-		}
-		return fmt.Errorf("%s takes one of %s", name, strings.Join(names, ", "))
-	}
-	parent.AddCommand(commands...)
-	return parent
 }
 
 // inParallel calls do for each index below n, and gives each thread an equal run of them.
@@ -147,11 +120,4 @@ func inParallel(threads, n int, do func(i int)) {
 		})
 	}
 	running.Wait()
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
