@@ -168,7 +168,7 @@ func (a *app) attribute(ctx context.Context, args []string, f *attributeFlags) e
 	paceCollector(struct{}{})
 	run := &attributeRun{app: a, flags: f, models: models}
 	if f.spend != "" {
-		if run.spend, err = readSpend(ctx, f.spend); err != nil {
+		if run.spend, err = readSpend(ctx, f.spend, &f.tableFlags); err != nil {
 			return err
 		}
 	}

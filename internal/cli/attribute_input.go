@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -88,7 +89,7 @@ func (a *app) readJourneys(ctx context.Context, path string, flags *tableFlags, 
 func (f *journeyFile) findLayout(r *table.Reader, flags *tableFlags) (used []string, err error) {
 	options, _ := flags.options() // open has checked them
 	either := func(a, b string) string {
-		if _, renamed := options.Rename[b]; renamed || r.Has(b) && !r.Has(a) {
+		if hasName(slices.Collect(maps.Keys(options.Rename)), b) || r.Has(b) && !r.Has(a) {
 			return b
 		}
 		return a

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"math"
-	"strings"
 	"sync"
 
 	"github.com/adloop/adloop/attribution"
@@ -112,18 +111,18 @@ func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*tab
 			p.slots, p.ids = append(p.slots, slotOf(name)), append(p.ids, name...)
 			run := rowRun{line: r.Line(), idEnd: len(p.ids), outcome: attribution.Outcome{End: attribution.NoTime}}
 			if f.layout == journeysLayout {
-				if run.decides = !outcome.Empty(); run.decides && outcome.Bool() {
+				if run.decides = !outcome.Missing(); run.decides && outcome.Bool() {
 					run.outcome.Conversions = 1
 				}
-				if run.outcome.Value = amountOf(r, value, "value"); !end.Empty() {
+				if run.outcome.Value = amountOf(r, value, "value"); !end.Missing() {
 					run.outcome.End = end.Time().UnixMicro()
 				}
 			}
 			p.runs = append(p.runs, run)
 			p.readExtras(extras)
 		}
-		e := rowEvent{channel: attribution.NoChannel, converts: f.layout == eventsLayout && !outcome.Empty() && outcome.Bool()}
-		if !channel.Empty() {
+		e := rowEvent{channel: attribution.NoChannel, converts: f.layout == eventsLayout && !outcome.Missing() && outcome.Bool()}
+		if !channel.Empty() && (!e.converts || !channel.Missing()) { // NA is a channel only where one is needed
 			e.channel = p.channels.number(idBytes(r, channel, "channel"))
 		}
 		if e.converts {
@@ -138,27 +137,24 @@ func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*tab
 	}
 }
 
-// extraWords are the texts that stand for a number, or for a missing value.
-var extraWords = map[string]float64{
-	"true": 1, "yes": 1, "false": 0, "no": 0, "nan": math.NaN(), "null": math.NaN(), "na": math.NaN(), "n/a": math.NaN(), "?": math.NaN(),
-}
-
 func (p *journeyPart) readExtras(extras []*table.Field) {
 	for _, field := range extras {
 		cell := extraCell{number: math.NaN()}
-		if field != nil && !field.Empty() {
-			var ok bool
-			if cell.number, ok = field.Number(); !ok {
-				if cell.number, ok = extraWords[strings.ToLower(field.String())]; !ok {
-					cell.text = field.String()
-				}
+		if field != nil && !field.Missing() {
+			// A letter alone is a name such as F or N, and no more a truth value than M or S is.
+			if x, ok := field.Number(); ok && (x != 0 && x != 1 || !isLetter(field.Bytes())) {
+				cell.number = x
+			} else {
+				cell.text = field.String()
 			}
 		}
 		p.cells = append(p.cells, cell)
 	}
 }
 
-// amountOf reads a count or a sum of money. An empty cell is 0.
+func isLetter(text []byte) bool { return len(text) == 1 && text[0] > '9' }
+
+// amountOf reads a count or a sum of money. A missing one is 0.
 func amountOf(r *table.Reader, f table.Field, name string) float64 {
 	const most = 1e15
 	amount := orElse(f, table.Field.Float, 0)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/adloop/adloop/attribution"
 	"github.com/adloop/adloop/internal/table"
@@ -13,16 +14,28 @@ type channelSpend struct {
 	amount  float64
 }
 
-// readSpend adds up each channel's rows.
-func readSpend(ctx context.Context, path string) (spend []channelSpend, err error) {
-	r, err := openTable(ctx, path, table.Options{Columns: []table.Column{required("channel"), required("spend", "cost")}})
+// readSpend adds up each channel's rows. It takes --column spend=NAME out of the flags, which leaves those of the journeys.
+func readSpend(ctx context.Context, path string, flags *tableFlags) (spend []channelSpend, err error) {
+	o := table.Options{Columns: []table.Column{required("channel"), required("spend", "cost", "amount_spent")}, Rename: map[string]string{}}
+	flags.columns = slices.DeleteFunc(flags.columns, func(pair string) bool {
+		ours, theirs, _ := strings.Cut(pair, "=")
+		switch table.NameKey(ours) {
+		case "channel":
+			o.Columns[0].Aliases = []string{theirs}
+		case "spend":
+			o.Rename[ours] = theirs
+			return true
+		}
+		return false
+	})
+	r, err := openTable(ctx, path, o)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close() //nolint:errcheck // it was only read
 	channel, amount, places := r.Field("channel"), r.Field("spend"), map[string]int{}
 	for r.Next() {
-		if amount.Empty() {
+		if amount.Missing() {
 			continue // not known, which is not the same as free
 		}
 		name := string(idBytes(r, channel, "channel"))

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -108,21 +107,13 @@ func category(cell []byte) []byte {
 	return cell
 }
 
-// isGap reports whether a cell among numbers or times stands for a missing one.
-func isGap(cell []byte) bool {
-	return len(cell) == 0 || len(cell) <= 4 && cell[0]-'0' > 9 &&
-		slices.ContainsFunc([]string{"?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", `\n`}, func(gap string) bool { return strings.EqualFold(string(cell), gap) })
-}
-
 func (r *ctrRows) readNumber(field table.Field, c *ctrColumn) float64 {
-	if isGap(field.Bytes()) {
+	if field.Missing() {
 		return math.NaN()
 	}
 	x, ok := field.Number()
-	if !ok && slices.ContainsFunc(field.Bytes(), func(c byte) bool { return c|0x20-'a' < 26 }) {
+	if !ok {
 		_ = r.reader.Failf("%s %.60q is not a finite number, as the column's other values are; if they are categories, train with --categorical %[1]s", c.Source, field.Bytes())
-	} else if !ok {
-		field.Float() // says what is unclear about it
 	}
 	return x
 }
@@ -182,7 +173,7 @@ func avazuHour(cell []byte) (time.Time, bool) {
 // derive returns the hour of day or the day of week of a time.
 func (f *ctrField) derive(r *table.Reader, c *ctrColumn) []byte {
 	cell := category(f.Bytes())
-	if isGap(cell) {
+	if table.IsGap(cell) {
 		return nil
 	} else if bytes.Equal(cell, f.text) {
 		return f.derived

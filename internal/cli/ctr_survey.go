@@ -176,6 +176,9 @@ func (s *ctrSurvey) schema(trainRows int, warn func(format string, args ...any))
 		c.cells, c.head = c.cells[:len(classes)], c.head[:min(len(c.head), trainRows)]
 		if reason := c.uselessBecause(); reason != "" {
 			schema.Dropped = append(schema.Dropped, ctrDropped{c.name, reason})
+			if reason == roundedIDs {
+				warn("%s is left out: %s. To use it, load it into the spreadsheet as text, and save it again.", c.name, reason)
+			}
 			continue
 		}
 		for _, column := range c.columns(schema) {

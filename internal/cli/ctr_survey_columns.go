@@ -19,6 +19,8 @@ const (
 	headRows = 1000
 	// mostStrays is how many other values a column may show before it is no longer tried as numbers.
 	mostStrays = 20
+
+	roundedIDs = "its ids are rounded, as in 1.23457E+15"
 )
 
 var (
@@ -33,8 +35,10 @@ type columnSurvey struct {
 	field  table.Field
 	reader *table.Reader
 	unused string // why, if that is clear from the start
-	plain  bool   // for textbook C4.5
-	count  bool   // its numbers are known not to be codes
+	tree   bool
+	plain  bool // for textbook C4.5
+	isID   bool // by its name
+	count  bool // its numbers are known not to be codes
 
 	// What the cells so far allow.
 	mayBeNumbers, mayBeHours, mayBeTimes bool
@@ -72,13 +76,14 @@ func surveyColumns(r *table.Reader, file string, f *ctrFlags) (columns []*column
 		if hasName(taken, title) {
 			continue
 		}
-		c := &columnSurvey{name: name, plain: f.plain(), reader: r, field: r.Field(name), count: hasName(counts, name), timeName: namedLikeTime.MatchString(name)}
+		c := &columnSurvey{name: name, tree: f.model == treeModel, plain: f.plain(), reader: r, field: r.Field(name), count: hasName(counts, name), timeName: namedLikeTime.MatchString(name)}
 		if hasName(f.ignore, name) {
 			c.unused = "named by --ignore"
 		} else if !f.plain() && table.NameKey(f.label) == "click" && hasName(afterTheClick, name) && !hasName(f.categorical, name) {
 			c.unused = "known only after the click"
 		}
-		c.mayBeNumbers = c.unused == "" && !hasName(f.categorical, name) && !hasName(categories, name) && (f.plain() || !namedLikeID.MatchString(name))
+		c.isID = !f.plain() && namedLikeID.MatchString(name)
+		c.mayBeNumbers = c.unused == "" && !hasName(f.categorical, name) && !hasName(categories, name) && !c.isID
 		c.mayBeTruths, c.mayBeTimes = c.mayBeNumbers, c.mayBeNumbers && !f.plain()
 		c.mayBeHours = c.mayBeTimes && c.timeName
 		columns = append(columns, c)
@@ -99,7 +104,10 @@ func (c *columnSurvey) add(row int, kept bool) {
 			c.asTruth(text)
 		}
 	}
-	if (c.mayBeNumbers || c.mayBeTimes) && !isGap(text) {
+	if c.isID && c.unused == "" && table.IsRoundedID(text) {
+		c.unused = roundedIDs
+	}
+	if (c.mayBeNumbers || c.mayBeTimes) && !table.IsGap(text) {
 		c.present++
 		if cell.number = c.asTime(text); !c.mayBeHours && !c.mayBeTimes && c.mayBeNumbers {
 			cell.number = c.asNumber(text)
@@ -167,6 +175,15 @@ func (c *columnSurvey) isNumber() bool {
 	return c.strays == 0 || len(values) > mostStrays+c.strays
 }
 
+// isFlag reports whether a column of 0 and 1 is to be learned as one of false and true is. A tree splits both alike anyway.
+func (c *columnSurvey) isFlag() bool {
+	has := func(x float64) bool {
+		return slices.ContainsFunc(c.cells, func(cell sampledCell) bool { return cell.number == x })
+	}
+	other := func(cell sampledCell) bool { return cell.number != 0 && cell.number != 1 && !math.IsNaN(cell.number) }
+	return !c.tree && !c.count && c.isNumber() && !slices.ContainsFunc(c.cells, other) && has(0) && has(1)
+}
+
 // asTruth notes whether the column has just one word for true and one for false, in any letter case.
 func (c *columnSurvey) asTruth(text []byte) {
 	truth, ok := truthOf(c.field)
@@ -214,6 +231,8 @@ func (c *columnSurvey) columns(before *ctrSchema) []ctrColumn {
 			{Name: prefix + "hour_of_day", Source: c.name, Kind: hourKind, Hours: c.mayBeHours},
 			{Name: prefix + "day_of_week", Source: c.name, Kind: weekdayKind, Hours: c.mayBeHours},
 		}[oneIf(!c.hasClock):]
+	case c.isFlag():
+		return []ctrColumn{{Name: c.name, Source: c.name, Kind: categoryKind, Truths: [2]string{"0", "1"}}}
 	case c.isNumber():
 		head := slices.DeleteFunc(slices.Clone(c.head), math.IsNaN)
 		column := ctrColumn{Name: c.name, Source: c.name, Kind: numberKind, Centre: middle(head)}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"iter"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +25,8 @@ type importKind struct {
 	headerless        []string
 	embeddings        bool
 	strict            bool // a column that is not read is worth a warning, since it may be a misspelt one
-	// read yields the file's rows. It returns a fault, or leaves it with the reader.
+	// read yields the file's rows, which are written later and so must share no memory with the reader.
+	// It returns a fault, or leaves it with the reader.
 	read func(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error
 }
 
@@ -91,6 +92,7 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 	if err != nil {
 		return err
 	}
+	paceCollector(struct{}{})
 	o.Headerless, run.ctx, run.now, run.threads = run.headerless, ctx, time.Now(), a.threads
 	if run.id != "" {
 		o.Columns = append([]table.Column{optional("id", o.Columns[0].Aliases...)}, o.Columns[1:]...)
@@ -108,7 +110,7 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 	}
 	return a.changing(ctx, store.Options{Create: true}, func(db *store.Store) error {
 		run.db = db
-		imported, err := db.Import(ctx, a.importRows(run, path, o, "importing"), run.dryRun, run.now)
+		imported, err := db.Import(ctx, readAhead(a.importRows(run, path, o, "importing")), run.dryRun, run.now)
 		if err != nil {
 			if imported > 0 {
 				a.warn("Imported only %s. Run the same command again to add the rest.", count(imported, "row"))
@@ -123,23 +125,6 @@ func (a *app) runImport(ctx context.Context, run *importRun, path string) error 
 			}
 			s.line("%s %d of %s; %d unchanged.", verb, result.Imported, count(result.Rows, run.unit), result.Unchanged)
 		})
-	})
-}
-
-// rereadable copies a pipe to a file in dir. It returns the path to read and the name for errors.
-func rereadable(ctx context.Context, path, dir string) (readable, name string, err error) {
-	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
-		return path, path, nil //nolint:nilerr // the table reader words the error
-	}
-	source, name, err := openInput(ctx, path)
-	if err != nil {
-		return "", "", err
-	}
-	defer source.Close() //nolint:errcheck // it was only read
-	readable = filepath.Join(dir, "input")
-	return readable, name, writeFile(readable, func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
 	})
 }
 
@@ -177,6 +162,49 @@ func (a *app) importRows(run *importRun, path string, o table.Options, doing str
 	}
 }
 
+// readAhead parses rows on a thread of their own, while the database writes those before them.
+func readAhead(rows iter.Seq2[store.ImportRow, error]) iter.Seq2[store.ImportRow, error] {
+	const batchRows, batchesAhead = 128, 4
+	return func(yield func(store.ImportRow, error) bool) {
+		batches, stop := make(chan []store.ImportRow, batchesAhead), make(chan struct{})
+		var readErr error
+		var reading sync.WaitGroup
+		reading.Go(func() {
+			defer close(batches)
+			batch := make([]store.ImportRow, 0, batchRows)
+			send := func() bool {
+				select {
+				case batches <- batch:
+					batch = make([]store.ImportRow, 0, batchRows)
+					return true
+				case <-stop:
+					return false
+				}
+			}
+			for row, err := range rows {
+				if readErr = err; err != nil {
+					return
+				} else if batch = append(batch, row); len(batch) == batchRows && !send() {
+					return
+				}
+			}
+			send()
+		})
+		defer reading.Wait()
+		defer close(stop)
+		for batch := range batches {
+			for _, row := range batch {
+				if !yield(row, nil) {
+					return
+				}
+			}
+		}
+		if readErr != nil {
+			yield(nil, readErr)
+		}
+	}
+}
+
 // maxEmbeddingDims is above what any embedder gives.
 const maxEmbeddingDims = 16_384
 
@@ -184,7 +212,7 @@ const maxEmbeddingDims = 16_384
 func (run *importRun) embeddingParser(r *table.Reader) func() ad.Embedding {
 	field, dims := r.Field("embedding"), 0
 	return func() ad.Embedding {
-		if field.Empty() {
+		if field.Missing() {
 			return ad.Embedding{}
 		}
 		vector := field.Floats()

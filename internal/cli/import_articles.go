@@ -27,7 +27,7 @@ type articleRow struct {
 	update    store.ArticleUpdate
 }
 
-// articleBatchBytes is how much text the threads analyse at a time. A server waits for the database meanwhile.
+// articleBatchBytes is how much text the threads analyse at a time. A server may wait for the database meanwhile.
 const articleBatchBytes = 128 << 10
 
 // An articleFact is one thing that rows can say: of the article with an id, or of the text with a digest.
@@ -119,7 +119,7 @@ func articleParser(run *importRun, r *table.Reader) func() articleRow {
 			row.address, err = ad.ParseAddress(link.String())
 			check(r, err)
 		}
-		if !unsafe.Empty() {
+		if !unsafe.Missing() {
 			row.label = &ad.SafetyLabel{Page: row.page, Unsafe: unsafe.Bool()}
 			if known, err := ad.ParseCategory(category.String()); err == nil { // any other is the site's own section
 				row.label.Category = known.String()

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
+
+	"github.com/parquet-go/jsonlite"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/store"
@@ -35,12 +35,35 @@ type decisionParser struct {
 	propensity, policy, segment, value, user, features, slate table.Field
 	events                                                    [ad.NumEventTypes]table.Field
 
-	campaigns map[string]bool         // whose ids have been checked
-	articles  map[string]ad.ArticleID // by recent URLs
-	repeats   map[uint64]uint32       // of rows with a time and no id, by their content
+	campaigns map[string]bool // whose ids have been checked
+	articles  recent[ad.ArticleID]
+	traits    recent[[]string]
+	slates    recent[[]byte]
+	repeats   map[uint64]uint32 // of rows with a time and no id, by their content
+	content   []byte
 }
 
-const recentURLs = 20_000
+// A recent holds what some cells were parsed to, since a log repeats them.
+type recent[T any] struct {
+	parsed map[string]T
+	size   int
+}
+
+func (c *recent[T]) get(cell []byte, parse func(string) (T, error)) (T, error) {
+	const mostBytes, entryBytes = 4 << 20, 64
+	if value, known := c.parsed[string(cell)]; known {
+		return value, nil
+	}
+	text := string(cell)
+	value, err := parse(text)
+	if c.size += len(text) + entryBytes; c.parsed == nil || c.size > mostBytes {
+		c.parsed, c.size = map[string]T{}, 0
+	}
+	if err == nil {
+		c.parsed[text] = value
+	}
+	return value, err
+}
 
 func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) bool) error {
 	p := decisionParser{
@@ -48,17 +71,20 @@ func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) 
 		url: r.Field("article_url"), anchor: r.Field("anchor_id"), candidate: r.Field("candidate_id"), text: r.Field("creative_text"),
 		propensity: r.Field("propensity"), policy: r.Field("policy_version"), segment: r.Field("segment"), value: r.Field("value"),
 		user: r.Field("user_id"), features: r.Field("features"), slate: r.Field("candidates"),
-		campaigns: map[string]bool{}, articles: map[string]ad.ArticleID{}, repeats: map[uint64]uint32{},
+		campaigns: map[string]bool{}, repeats: map[uint64]uint32{},
 	}
 	for event := range ad.NumEventTypes {
 		p.events[event] = r.Field(event.String())
 	}
 	embedding := run.embeddingParser(r)
-	var row ad.LogRow
-	write := func(im *store.Importer) bool { return im.Decision(&row) }
-	for r.Next() {
-		row = ad.LogRow{Embedding: embedding()}
-		check(r, cmp.Or(p.parseAd(&row), p.parseArticle(&row), p.parseReader(&row), p.parseOutcome(&row), p.identify(&row)))
+	for row := new(ad.LogRow); r.Next(); {
+		*row = ad.LogRow{Embedding: embedding()}
+		check(r, cmp.Or(p.parseAd(row), p.parseArticle(row), p.parseReader(row), p.parseOutcome(row), p.identify(row)))
+		var write store.ImportRow
+		if !run.checking() {
+			kept := *row
+			write = func(im *store.Importer) bool { return im.Decision(&kept) }
+		}
 		if !yield(write) {
 			break
 		}
@@ -66,19 +92,19 @@ func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) 
 	return nil
 }
 
-func (p *decisionParser) parseAd(row *ad.LogRow) error {
+func (p *decisionParser) parseAd(row *ad.LogRow) (err error) {
 	row.Reason, row.CampaignID, row.Brand = ad.Imported, p.campaign.ID(), p.brand.String()
 	row.AnchorID, row.CandidateID, row.Text = p.anchor.ID(), p.candidate.ID(), p.text.String()
 	row.Policy, row.Propensity = p.policy.String(), orElse(p.propensity, table.Field.Float, 0)
-	if !p.propensity.Empty() && !(row.Propensity > 0 && row.Propensity <= 1) {
+	if !p.propensity.Missing() && !(row.Propensity > 0 && row.Propensity <= 1) {
 		return fmt.Errorf("propensity must be above 0 and at most 1, or empty, not %g", row.Propensity)
 	}
 	if row.CandidateID == "" && row.Text == "" {
 		return errors.New("creative_text and candidate_id are both empty, so the row names no ad")
 	}
-	if !p.slate.Empty() {
-		if row.Candidates = p.slate.Bytes(); row.Candidates[0] != '[' || !json.Valid(row.Candidates) {
-			return fmt.Errorf("candidates: %.80q is not a JSON array", row.Candidates)
+	if !p.slate.Missing() {
+		if row.Candidates, err = p.slates.get(p.slate.Bytes(), parseSlate); err != nil {
+			return err
 		}
 	}
 	if !p.campaigns[row.CampaignID] {
@@ -93,8 +119,15 @@ func (p *decisionParser) parseAd(row *ad.LogRow) error {
 	)
 }
 
+func parseSlate(text string) ([]byte, error) {
+	if text[0] != '[' || !jsonlite.Valid(text) {
+		return nil, fmt.Errorf("candidates: %.80q is not a JSON array", text)
+	}
+	return []byte(text), nil
+}
+
 // parseArticle knows an article without a URL by its embedding, which would otherwise be lost.
-func (p *decisionParser) parseArticle(row *ad.LogRow) error {
+func (p *decisionParser) parseArticle(row *ad.LogRow) (err error) {
 	if row.ArticleURL = p.url.String(); row.ArticleURL == "" {
 		if vector := row.Embedding.Vector; vector != nil {
 			packed, err := binary.Append(nil, binary.LittleEndian, vector)
@@ -103,25 +136,28 @@ func (p *decisionParser) parseArticle(row *ad.LogRow) error {
 		}
 		return nil
 	}
-	if row.Article = p.articles[row.ArticleURL]; row.Article != 0 {
-		return nil
-	}
-	if len(p.articles) >= recentURLs {
-		clear(p.articles)
-	}
-	address, err := ad.ParseAddress(row.ArticleURL)
-	row.Article, p.articles[row.ArticleURL] = address.ID, address.ID
+	row.Article, err = p.articles.get(p.url.Bytes(), func(link string) (ad.ArticleID, error) {
+		address, err := ad.ParseAddress(link)
+		return address.ID, err
+	})
 	return err
 }
 
 func (p *decisionParser) parseReader(row *ad.LogRow) (err error) {
-	var features map[string]ad.FeatureValue
-	if raw := p.features.Bytes(); len(raw) > 0 && json.Unmarshal(raw, &features) != nil {
-		return fmt.Errorf(`features: %.80q is not a JSON object such as {"device": "mobile"}`, raw)
+	if row.User, err = ad.NewUser(p.user.ID(), p.segment.ID(), nil); err == nil && !p.features.Missing() {
+		row.User.Features, err = p.traits.get(p.features.Bytes(), parseFeatures)
 	}
-	row.User, err = ad.NewUser(p.user.ID(), p.segment.ID(), features)
 	row.Place.Segment = row.User.Segment
 	return err
+}
+
+func parseFeatures(text string) ([]string, error) {
+	var features map[string]ad.FeatureValue
+	if json.Unmarshal([]byte(text), &features) != nil {
+		return nil, fmt.Errorf(`features: %.80q is not a JSON object such as {"device": "mobile"}`, text)
+	}
+	user, err := ad.NewUser("", "", features)
+	return user.Features, err
 }
 
 // parseOutcome takes a decision as shown, and one with a value as converted, unless the row says otherwise.
@@ -134,57 +170,4 @@ func (p *decisionParser) parseOutcome(row *ad.LogRow) error {
 		row.Events[ad.Impression] = row.Events[ad.Impression] || row.Events[event] && event.ImpliesImpression()
 	}
 	return nil
-}
-
-const dayMillis = 24 * 60 * 60 * 1000
-
-// identify gives the row an id that holds its time and is the same whenever the row is imported.
-// An id of adloop's own is kept. Rows without a time are dated 1970, and so come before all others.
-func (p *decisionParser) identify(row *ad.LogRow) error {
-	foreign, at := p.id.ID(), orElse(p.at, table.Field.Time, time.Time{}).Truncate(time.Millisecond)
-	timed := !p.at.Empty()
-	if id, err := ad.ParseRequestID(foreign); err == nil && id.Version() == 7 && (!timed || at.Equal(id.Time())) {
-		row.ID, at = id, id.Time()
-	} else {
-		var name uint64
-		if foreign == "" {
-			name = p.nameByContent(row, at)
-		} else {
-			name = hashOf([]byte(row.CampaignID + "\x00" + foreign))
-		}
-		if !timed && foreign == "" {
-			at = time.UnixMilli(p.run.rows)
-		} else if !timed {
-			at = time.UnixMilli(int64(name % dayMillis))
-		}
-		row.ID, row.ForeignID = ad.NewRequestID(at, name), foreign
-	}
-	if at.Unix() < 0 || at.Year() > p.run.now.Year()+100 {
-		return fmt.Errorf("timestamp: %s is before 1970 or a century ahead", at.Format(time.RFC3339))
-	}
-	return ad.CheckText("request_id", foreign, 0, 200)
-}
-
-// nameByContent tells equal rows apart by counting them, so a row keeps its name in a longer or re-sorted file.
-// Without a time, equal rows of two files are different decisions, so the name depends on the whole file.
-func (p *decisionParser) nameByContent(row *ad.LogRow, at time.Time) uint64 {
-	content := hashOf(fmt.Appendf(nil, "%d%q%q%q%q%q%v", at.UnixMilli(), row.CampaignID, row.CandidateID, row.Text, row.ArticleURL, row.User, row.Events))
-	switch {
-	case p.run.checking():
-		p.run.digest = hashOfPair(p.run.digest, content)
-		return 0
-	case at.IsZero():
-		return hashOfPair(p.run.digest, uint64(p.run.rows))
-	}
-	p.repeats[content]++
-	return hashOfPair(content, uint64(p.repeats[content]))
-}
-
-func hashOf(name []byte) uint64 {
-	sum := sha256.Sum256(name)
-	return binary.BigEndian.Uint64(sum[:])
-}
-
-func hashOfPair(a, b uint64) uint64 {
-	return hashOf(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), a), b))
 }

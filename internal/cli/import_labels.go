@@ -31,7 +31,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 			CandidateID: r.Field("candidate_id").ID(), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),
 			Note: cell("note"), Reviewer: cell("reviewer"), Embedding: embedding(), At: orElse(at, table.Field.Time, run.now),
 		}
-		if !approved.Empty() || !r.Has("type") {
+		if !approved.Missing() || !r.Has("type") {
 			f.Approved = approved.Bool()
 		} else if verdict := kind.Int(); verdict == 2 || verdict == -1 {
 			f.Approved = verdict == 2
@@ -39,7 +39,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 			return r.Failf("type is %d; it must be 2 for approved or -1 for rejected", verdict)
 		}
 		for i, score := range f.Scores() {
-			if field := r.Field(ad.RubricNames[i]); !field.Empty() {
+			if field := r.Field(ad.RubricNames[i]); !field.Missing() {
 				*score = new(field.Float())
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -69,6 +70,25 @@ func openInput(ctx context.Context, path string) (input io.ReadCloser, name stri
 	return input, path, nil
 }
 
+// rereadable copies a pipe to a file in dir. It returns the path to read and the name for errors.
+func rereadable(ctx context.Context, path, dir string) (readable, name string, err error) {
+	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
+		return path, path, nil //nolint:nilerr // the table reader words the error
+	}
+	source, name, err := openInput(ctx, path)
+	if err != nil {
+		return "", "", err
+	}
+	defer source.Close() //nolint:errcheck // it was only read
+	readable = filepath.Join(dir, "input")
+	file, err := os.Create(readable)
+	if err != nil {
+		return "", "", err
+	}
+	_, err = io.Copy(file, source)
+	return readable, name, errors.Join(err, file.Close())
+}
+
 // stdin returns standard input, with reads that end when the context does, so that Ctrl-C works while a command waits for it.
 func stdin(ctx context.Context) io.Reader {
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
@@ -98,9 +118,18 @@ func check(r *table.Reader, err error) {
 	}
 }
 
-// orElse reads a cell that may be empty.
+// idBytes reads a cell that names something. For an empty one it records a fault, and returns a stand-in.
+func idBytes(r *table.Reader, f table.Field, name string) []byte {
+	if id := f.IDBytes(); len(id) > 0 {
+		return id
+	}
+	_ = r.Failf("%s is empty", name)
+	return []byte(name)
+}
+
+// orElse reads a number, truth or time that may be missing.
 func orElse[T any](f table.Field, read func(table.Field) T, fallback T) T {
-	if f.Empty() {
+	if f.Missing() {
 		return fallback
 	}
 	return read(f)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,7 +91,7 @@ func writeFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	draft, flags, mode := fmt.Sprintf("%s.%d.part", path, os.Getpid()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, os.FileMode(0o666)
+	draft, flags, mode := fmt.Sprintf("%s.%08x.part", path, rand.Uint32()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, os.FileMode(0o666)
 	if info, err := os.Stat(path); err == nil {
 		if mode = info.Mode().Perm(); !info.Mode().IsRegular() {
 			draft, flags = path, os.O_WRONLY
@@ -100,10 +101,12 @@ func writeFile(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "cannot write %s: %v", path, errors.Unwrap(err))
 	}
-	if err = errors.Join(write(file), file.Close()); draft == path {
-		return err
+	if err = write(file); draft == path {
+		return errors.Join(err, file.Close())
+	} else if err == nil {
+		err = file.Sync() // or a power cut could leave the new name on a part of the content
 	}
-	if err == nil {
+	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {

@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-
-	"github.com/adloop/adloop/internal/table"
 )
 
 // An idSlot is an id's key, with room for a number. An id of up to 8 bytes is its own key, with its length in
@@ -35,18 +33,6 @@ func slotOf(id []byte) idSlot {
 	default:
 		return idSlot{key: uint64(id[0]) | uint64(id[n/2])<<8 | uint64(id[n-1])<<16, check: uint32(n)}
 	}
-}
-
-// idBytes is Field.ID without the copy. For an empty cell it records a fault, and returns a stand-in.
-func idBytes(r *table.Reader, f table.Field, name string) []byte {
-	id := f.Bytes()
-	if len(id) == 0 {
-		_ = r.Failf("%s is empty", name)
-		return []byte(name)
-	} else if len(id) > 2 && id[len(id)-2] == '.' { // perhaps 12.0 for 12
-		return []byte(f.ID())
-	}
-	return id
 }
 
 // An idIndex gives ids their numbers. Unlike a map it keeps no text and no pointers, and it can look

@@ -67,7 +67,7 @@ func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 	if err := cmp.Or(screenErr, safetyErr, a.checkOutput("--out", f.out, path)); err != nil {
 		return err
 	}
-	r, err := f.open(ctx, path, required("text"), optional("title"), optional("unsafe"))
+	r, err := f.open(ctx, path, required("text", "body", "content"), optional("title", "headline"), optional("unsafe"))
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (a *app) screen(ctx context.Context, path string, f screenFlags) error {
 	}
 	summary := summariseScreened(rows, a.json)
 	if summary.Unjudged > 0 {
-		a.warn("%s: %d of %s are empty or not in English, so the model cannot judge them.", path, summary.Unjudged, count(len(rows), "row"))
+		a.warn("%s: %d of %s are empty or not in English, so they are screened by word lists at most.", path, summary.Unjudged, count(len(rows), "row"))
 	}
 	if !a.json || f.out != "" {
 		if err := a.writeTable(f.out, "", screenedHeadings, func(out *table.Writer) error { return writeScreened(out, rows) }); err != nil || !a.json {
@@ -102,7 +102,7 @@ func (a *app) screenRows(ctx context.Context, r *table.Reader, judge func(ad.Pag
 				break
 			}
 			page, row := ad.Page{Title: title.String(), Text: body.String()}, screened{label: math.NaN()}
-			if !unsafe.Empty() {
+			if !unsafe.Missing() {
 				row.label = float64(oneIf(unsafe.Bool()))
 			}
 			pages, rows, size = append(pages, page), append(rows, row), size+len(page.Title)+len(page.Text)+64
@@ -132,9 +132,12 @@ func writeScreened(out *table.Writer, rows []screened) error {
 		out.Int(int64(i))
 		out.Float(math.Round(row.Probability*1e8) / 1e8)
 		out.Int(oneIf(row.Blocked))
-		if row.Blocked {
+		switch {
+		case row.Blocked:
 			out.Text(row.Category.String())
-		} else {
+		case row.unjudged:
+			out.Text("unjudged")
+		default:
 			out.Null()
 		}
 		if err := out.EndRow(); err != nil {

@@ -28,13 +28,18 @@ type header struct {
 	line   int
 	titles []string
 	byKey  map[string][]int
+	// byBareKey serves where no column has the very name.
+	byBareKey map[string][]int
 }
 
 func newHeader(line int, titles []string) *header {
-	h := &header{line: line, titles: titles, byKey: make(map[string][]int, len(titles))}
+	h := &header{line: line, titles: titles, byKey: make(map[string][]int, len(titles)), byBareKey: map[string][]int{}}
 	for i, title := range titles {
 		if key := matchKey(title); key != "" {
 			h.byKey[key] = append(h.byKey[key], i)
+		}
+		if key := matchKey(bareTitle(title)); strings.ContainsAny(title, ".([") && key != "" {
+			h.byBareKey[key] = append(h.byBareKey[key], i)
 		}
 	}
 	return h
@@ -47,7 +52,24 @@ func (h *header) find(names []string) []int {
 			return found
 		}
 	}
+	for _, name := range names {
+		if found := h.byBareKey[matchKey(name)]; found != nil {
+			return found
+		} else if found = h.byKey[matchKey(strings.ReplaceAll(name, ".", " "))]; found != nil {
+			return found
+		}
+	}
 	return nil
+}
+
+// bareTitle drops the full stops of R's user.id, and a unit that changes nothing, as in "Spend (USD)" and "Time (UTC)".
+func bareTitle(title string) string {
+	if at := strings.LastIndexAny(title, "(["); at > 0 {
+		if unit := strings.ToUpper(strings.Trim(title[at:], "()[] ")); unit == "UTC" || isCurrencyCode(unit) || strings.Trim(unit, currencySigns) == "" {
+			title = title[:at]
+		}
+	}
+	return strings.ReplaceAll(title, ".", " ")
 }
 
 func (h *header) named() []string {
@@ -145,7 +167,7 @@ func (r *Reader) bind(wanted wishlist) error {
 }
 
 func (r *Reader) resolve(name string, spellings []string) (*column, error) {
-	c := &column{reader: r, title: name, index: absent, order: r.dateOrder}
+	c := &column{reader: r, name: name, title: name, index: absent, order: r.dateOrder}
 	r.columns[matchKey(name)] = c
 	found := r.header.find(spellings)
 	if len(found) > 1 {
@@ -200,4 +222,19 @@ func (r *Reader) Titles() []string {
 		c, declared := r.columns[key]
 		return declared && r.renamed[key] == "" && r.renamed[matchKey(c.title)] != ""
 	})
+}
+
+// Unread returns the file's columns that none of the declared ones stands for. One may be misspelt.
+func (r *Reader) Unread(declared []Column) (names []string) {
+	read := map[string]bool{}
+	for _, c := range declared {
+		read[r.Field(c.Name).Title()] = true
+	}
+	all := r.Names()
+	for i, title := range r.Titles() {
+		if !read[title] {
+			names = append(names, all[i])
+		}
+	}
+	return names
 }

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"slices"
-	"strings"
+	"sync"
 )
 
 // A csvSource yields the rows under a CSV file's header.
@@ -16,11 +15,9 @@ type csvSource struct {
 	layout layout
 	head   []byte // the first rows, as they are in the file
 
-	decimal     decimalMark
-	totalLine   int
-	labelIsData bool
-	sawData     bool // a row was not one of totals
-	isPart      bool // its end need not be the file's
+	decimal decimalMark
+	totals  totalsWatch
+	isPart  bool // its end need not be the file's
 }
 
 func openCSV(text *window, wanted wishlist) (*csvSource, *header, error) {
@@ -32,6 +29,8 @@ func openCSV(text *window, wanted wishlist) (*csvSource, *header, error) {
 	text.line = found.body.line
 	s := &csvSource{csvScanner: csvScanner{dialect: found.dialect, text: text}, layout: found}
 	s.head = bytes.Clone(wholeLines(text, found.newline))
+	isWhole := text.atEOF()
+	s.totals.above = sync.OnceValue(func() []columnSummary { return s.summarise(isWhole) })
 	return s, found.header, nil
 }
 
@@ -40,7 +39,7 @@ func (s *csvSource) next() (int, error) {
 		line, err := s.scan()
 		if err != nil {
 			if errors.Is(err, io.EOF) && !s.isPart {
-				err = cmp.Or(s.totalsFault(), err)
+				err = cmp.Or(s.totals.fault(), err)
 			}
 			return 0, err
 		}
@@ -49,54 +48,10 @@ func (s *csvSource) next() (int, error) {
 				return 0, err
 			}
 		}
-		if !s.repeatsHeader() {
-			s.watchForTotals(line)
+		if !s.repeatsHeader() && !s.skipsTotals(line) {
 			return line, nil
 		}
 	}
-}
-
-var totalLabels = []string{"total", "totals", "grand total", "sum", "summe", "gesamt"}
-
-// watchForTotals notes where a run of totals starts. Only at the end of the file are they a fault,
-// and not if the label has also stood among the data.
-func (s *csvSource) watchForTotals(line int) {
-	switch {
-	case !s.labelIsData && s.looksLikeTotal():
-		s.totalLine = cmp.Or(s.totalLine, line)
-	case s.totalLine > 0:
-		s.totalLine, s.labelIsData = 0, true
-	default:
-		s.sawData = true
-	}
-}
-
-// totalsFault is for the end of the file.
-func (s *csvSource) totalsFault() error {
-	if s.totalLine == 0 {
-		return nil
-	}
-	return faultf(s.totalLine, "the file ends with what looks like a row of totals; remove it, or move it up if it is data")
-}
-
-// looksLikeTotal reports whether the row is a label such as "Total", then numbers and no words.
-func (s *csvSource) looksLikeTotal() (found bool) {
-	label := trim(s.at(0))
-	if len(label) == 0 || label[0]|0x20 != 't' && label[0]|0x20 != 'g' && label[0]|0x20 != 's' {
-		return false
-	}
-	label, _, _ = bytes.Cut(label, []byte(":"))
-	if !slices.ContainsFunc(totalLabels, func(word string) bool { return strings.EqualFold(view(label), word) }) {
-		return false
-	}
-	for i := 1; i < len(s.cells); i++ {
-		if cell := view(trim(s.at(i))); isNumber(cell) {
-			found = true
-		} else if strings.Trim(cell, "-") != "" {
-			return false
-		}
-	}
-	return found
 }
 
 // checkWidth lets a row differ from the header only by empty cells at the end that the file's
@@ -132,10 +87,14 @@ func (s *csvSource) repeatsHeader() bool {
 
 func (s *csvSource) cell(column int) []byte { return unguard(s.at(column)) }
 
+// firstRows reads the head again, with any totals in it.
+func (s *csvSource) firstRows() *csvSource {
+	return &csvSource{csvScanner: csvScanner{dialect: s.dialect, text: windowOn(s.head, 1)}, layout: s.layout}
+}
+
 func (s *csvSource) sample(column int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		rows := csvSource{csvScanner: csvScanner{dialect: s.dialect, text: windowOn(s.head, 1)}, layout: s.layout}
-		for {
+		for rows := s.firstRows(); ; {
 			if _, err := rows.next(); err != nil {
 				return
 			}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 )
@@ -20,16 +20,21 @@ type Field struct{ c *column }
 // A column is one of the file's columns, with what has been learned of its spelling.
 type column struct {
 	reader  *Reader
+	name    string // as it was asked for
 	title   string
 	index   int
 	present bool
 
 	decimal        decimalMark
 	pointIsDecimal bool
+	besideWhole    bool // some of its numbers have no mark at all
 	order          dateOrder
 	numeric        numericTime
 	// The places of the time layouts that fitted last.
 	dayLayout, yearLayout, clockLayout int
+	// The latest day that was not in ISO's form, which the next row most likely has too.
+	lastDay  string
+	lastDate time.Time
 }
 
 // Bytes returns the cell's trimmed text without copying it. It is valid until Next is called.
@@ -42,6 +47,8 @@ func (f Field) Bytes() []byte {
 		if cell := r.csv.at(f.c.index); isBare(cell) {
 			return cell
 		}
+	} else if r.parquet != nil {
+		return r.parquet.columns[f.c.index].text()
 	}
 	return r.source.cell(f.c.index)
 }
@@ -75,28 +82,21 @@ func (r *Reader) Cells(fields []Field, cells [][]byte) {
 func (f Field) Title() string { return f.c.title }
 
 // Empty reports whether the cell is blank, null or absent.
-func (f Field) Empty() bool {
-	if _, ok := f.stored(); ok {
-		return false
-	}
-	return len(f.Bytes()) == 0
+func (f Field) Empty() bool { return !f.isStoredValue() && len(f.Bytes()) == 0 }
+
+// Missing is Empty for a column of numbers, truths or times, in which words such as NA and NULL stand for no value.
+func (f Field) Missing() bool { return !f.isStoredValue() && IsGap(f.Bytes()) }
+
+var gapWords = []string{"?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", `\n`}
+
+// IsGap reports whether a trimmed cell is one that Field.Missing holds for.
+func IsGap(cell []byte) bool {
+	return len(cell) == 0 || len(cell) <= 4 && cell[len(cell)-1]-'0' > 9 &&
+		slices.ContainsFunc(gapWords, func(gap string) bool { return strings.EqualFold(view(cell), gap) })
 }
 
 // String returns the cell's trimmed text, which is safe to keep. Nested values come as JSON.
 func (f Field) String() string { return f.c.reader.strings.get(f.Bytes()) }
-
-// ID is like String, but gives 12 for 12.0, as pandas writes the ids of a column with gaps.
-func (f Field) ID() string { return f.c.reader.strings.get(PlainID(f.Bytes())) }
-
-// PlainID returns the part of a trimmed text that Field.ID keeps.
-func PlainID(text []byte) []byte {
-	if whole, cut := bytes.CutSuffix(text, []byte(".0")); cut {
-		if _, ok := shortDigits(view(whole)); ok {
-			return whole
-		}
-	}
-	return text
-}
 
 // Float returns the cell as a finite number.
 func (f Field) Float() float64 {
@@ -107,7 +107,7 @@ func (f Field) Float() float64 {
 			return value
 		}
 	}
-	if value, ok := f.stored(); ok {
+	if value, ok := f.stored().number(); ok {
 		return value
 	}
 	text := f.Bytes()
@@ -118,12 +118,16 @@ func (f Field) Float() float64 {
 	return value
 }
 
-// Number is like Float for a column that may hold anything: it records no error.
+// Number is like Float for a column that may hold anything: it records an error only for a number that is unclear, such as 1,234.
 func (f Field) Number() (value float64, ok bool) {
-	if value, ok := f.stored(); ok {
+	if value, ok := f.stored().number(); ok {
 		return value, true
 	}
-	value, err := f.c.parseFloat(view(f.Bytes()))
+	text := f.Bytes()
+	value, err := f.c.parseFloat(view(text))
+	if err != nil && !errors.Is(err, errNotNumber) {
+		f.refuse(text, err)
+	}
 	return value, err == nil
 }
 
@@ -134,7 +138,7 @@ func (f Field) Int() int64 {
 			return value
 		}
 	}
-	if value, ok := f.stored(); ok && isExactInteger(value) {
+	if value, ok := f.stored().number(); ok && isExactInteger(value) {
 		return int64(value)
 	}
 	text := f.Bytes()
@@ -147,7 +151,7 @@ func (f Field) Int() int64 {
 
 // Bool returns the cell as a truth value: true, yes or 1, false, no or 0, in any letter case.
 func (f Field) Bool() bool {
-	if value, ok := f.stored(); ok && (value == 0 || value == 1) {
+	if value, ok := f.stored().number(); ok && (value == 0 || value == 1) {
 		return value == 1
 	}
 	text := f.Bytes()
@@ -183,6 +187,9 @@ func (f Field) Date() string {
 }
 
 func (f Field) localTime() (time.Time, bool) {
+	if t, ok := f.stored().time(); ok {
+		return t, true
+	}
 	text := f.Bytes()
 	t, err := f.c.parseTime(view(text))
 	if err != nil {
@@ -208,8 +215,8 @@ func (f Field) Floats() []float32 {
 	}
 	values := make([]float32, 0, commas+1)
 	for item := range items {
-		value, err := strconv.ParseFloat(strings.TrimSpace(item), 32)
-		if err != nil || !isFinite(value) {
+		value, ok := plainFloat(strings.TrimSpace(item))
+		if !ok || !isFinite(float64(float32(value))) {
 			f.refuse(text, complaint("holds "+quote(item)+", which is not a finite number"))
 			return nil
 		}
@@ -218,13 +225,20 @@ func (f Field) Floats() []float32 {
 	return values
 }
 
-// stored returns the cell if the file holds it as a finite binary number, which needs no parsing.
-func (f Field) stored() (float64, bool) {
-	r := f.c.reader
-	if r.parquet == nil || f.c.index == absent || !r.onRow {
-		return 0, false
+// stored returns the column if the file is Parquet, whose numbers and times need no parsing.
+func (f Field) stored() *parquetColumn {
+	if r := f.c.reader; r.parquet != nil && r.onRow && f.c.index != absent {
+		return &r.parquet.columns[f.c.index]
 	}
-	return r.parquet.number(f.c.index)
+	return nil
+}
+
+func (f Field) isStoredValue() bool {
+	_, ok := f.stored().number()
+	if !ok {
+		_, ok = f.stored().time()
+	}
+	return ok
 }
 
 // A complaint says what is wrong with a value, in words that follow it.
@@ -243,24 +257,26 @@ func (f Field) refuse(text []byte, why error) {
 
 func isFinite(value float64) bool { return math.Abs(value) <= math.MaxFloat64 }
 
-var truthWords = [2][]string{
-	{"0", "false", "no", "f", "n", "off", "falsch", "faux", "falso"},
-	{"1", "true", "yes", "t", "y", "on", "wahr", "vrai", "verdadero"},
+// truthWords are in lower case, and include what spreadsheets write in several languages.
+var truthWords = map[string]bool{
+	"true": true, "yes": true, "t": true, "y": true, "on": true, "ja": true, "oui": true,
+	"wahr": true, "vrai": true, "verdadero": true, "verdadeiro": true, "vero": true, "waar": true,
+	"false": false, "no": false, "f": false, "n": false, "off": false, "nein": false, "non": false,
+	"falsch": false, "faux": false, "falso": false, "onwaar": false,
 }
 
 func parseBool(text string) (value, ok bool) {
+	var lower [len("verdadeiro")]byte
 	if len(text) == 1 && text[0]-'0' <= 1 {
 		return text[0] == '1', true
+	} else if len(text) > len(lower) {
+		return false, false
 	}
-	for i := range truthWords[0] {
-		if strings.EqualFold(text, truthWords[0][i]) {
-			return false, true
-		}
-		if strings.EqualFold(text, truthWords[1][i]) {
-			return true, true
-		}
+	for i := range len(text) {
+		lower[i] = text[i] | 0x20
 	}
-	return false, false
+	value, ok = truthWords[string(lower[:len(text)])]
+	return value, ok
 }
 
 // A stringCache spares the allocation for short values that repeat, such as segments and channels.

@@ -2,6 +2,8 @@ package table
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -42,10 +44,16 @@ func TestFloat(t *testing.T) {
 		{"k\tv\n0,5\t1.234", "1234"},
 		{"k,v\na,\"1,234\"\nb,2.5", "1234 2.5"},
 		{"k,v\n\"1,2\",1.234", "1.234"},
+		{"v\n(1.5)\n2-\n($3)\nUSD 4\n5,5 EUR", "-1.5 -2 -3 4 5.5"},
+		{"k,v\na,\"1,234\"\nb,950", "1234 950"},
+		{"k,v\na,1.234\nb,950", "1.234 950"},
+		{"k,v\n\"0,5\",1.234\n1,950", "1234 950"},
+		{"k,v\na,\"$1,234\"", "1234"},
 		{`{"v":1.234}{"v":"2.5"}`, "1.234 2.5"},
 	}, []spelling{
 		{"k;v\na;1.234", `f:2: v "1.234" could be 1.234 or 1234`},
 		{"k,v\na,\"1,234\"", "could be 1.234 or 1234"},
+		{"k\tv\na\t1.250\nb\t950", "could be 1.25 or 1250"},
 		{"k,v\na,1\nb,", "f:3: v is empty"},
 		{`{"v":NaN}`, "v is empty"},
 		{"v\nNaN", "not a finite number"},
@@ -60,6 +68,9 @@ func TestInt(t *testing.T) {
 	checkSpellings(t, required("v"), Field.Int, []spelling{
 		{"v\n007\n-4\n12.0\n1e3\n12,195\n9223372036854775807", "7 -4 12 1000 12195 9223372036854775807"},
 		{"k;v\na;1.200\nb;12,0", "1200 12"},
+		{"k\tv\na\t1.000\nb\t950", "1000 950"},
+		{"k;v\na;1,000\nb;950", "1000 950"},
+		{"k\tv\na\t1.000\nb\t7.000", "1 7"},
 	}, []spelling{
 		{"v\n1.5", "not a whole number"},
 		{"v\n9223372036854775808", "too large"},
@@ -74,7 +85,24 @@ func TestBool(t *testing.T) {
 }
 
 func TestID(t *testing.T) {
-	checkSpellings(t, required("v"), Field.ID, []spelling{{"v\n12.0\n007\nv1.0\n1.10", "12 007 v1.0 1.10"}}, nil)
+	type double struct{ V float64 }
+	checkSpellings(t, required("v"), Field.ID, []spelling{
+		{"v\n12.0\n007\nv1.0\n1.10\n12,0\n=\"007\"\n1e+05\n1.5e+15\n1e334455\nC++17", "12 007 v1.0 1.10 12 007 100000 1500000000000000 1e334455 C++17"},
+		{parquetOf(t, []double{{12}, {1<<53 - 1}}), "12 9007199254740991"},
+	}, []spelling{
+		{"v\n1.23457E+11", "has rounded"},
+		{"k;v\na;1,23457E+15", "has rounded"},
+		{"v\n1E+19", "has rounded"},
+		{"v\n1.2345678901234568e+18", "has rounded"},
+		{parquetOf(t, []double{{1 << 60}}), "has rounded"},
+	})
+}
+
+func TestMissing(t *testing.T) {
+	checkSpellings(t, required("v"), Field.Missing, []spelling{
+		{"k,v\na,\na,NA\na,null\na,\\N\na,#N/A", "true true true true true"},
+		{"v\n0\nno\n-1\n#REF!", "false false false false"},
+	}, nil)
 }
 
 func TestFloats(t *testing.T) {
@@ -121,10 +149,12 @@ func TestDateOrder(t *testing.T) {
 		{"v\n03/04/2026\n25/04/2026", "2026-04-03 2026-04-25"},
 		{"v\n03/04/2026\n04/25/2026", "2026-03-04 2026-04-25"},
 		{`{"v":"03/04/2026"}{"v":"04/25/2026"}`, "2026-03-04 2026-04-25"},
+		{"v,end\n03/04/2026,25/04/2026", "2026-04-03"},
 		{"v\n03.04.2026", "2026-04-03"},
 		{"v\n04/04/2026\n2026-03-04T23:30:00-05:00", "2026-04-04 2026-03-04"},
 	}, []spelling{
 		{"v\n03/04/2026", `f:2: v "03/04/2026" could be 3 April or March 4; pass --date-order dmy or mdy`},
+		{"v,version\n03/04/2026,1.13.10", "pass --date-order"},
 		{"v\n25/04/2026\n04/25/2026", "f:3: v \"04/25/2026\" has its day and month in the other order"},
 	})
 	o.DateOrder = "mdy"
@@ -132,4 +162,28 @@ func TestDateOrder(t *testing.T) {
 	o.DateOrder = "ymd"
 	_, err := openText("v\n1", o)
 	wantFault(t, err, 0, "dmy or mdy")
+}
+
+func TestDateOrderFromALateRow(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f.csv")
+	if err := os.WriteFile(path, []byte("v\n"+strings.Repeat("03/04/2026 10:00\n", 50_000)+"03/13/2026 10:00\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, err := Open(path, required("v"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	inMarch := 0
+	err = InParts(r, 2, func(part *Reader) (rows int) {
+		for v := part.Field("v"); part.Next(); {
+			if v.Time().Month() == time.March {
+				rows++
+			}
+		}
+		return rows
+	}, func(rows int) error { inMarch += rows; return nil })
+	if err != nil || inMarch != 50_001 {
+		t.Errorf("%d rows are in March: %v", inMarch, err)
+	}
 }

@@ -14,7 +14,7 @@ const guard = '\''
 // needsGuard also holds for text that only looks guarded, so that unguard is an exact inverse.
 func needsGuard(text string) bool {
 	for _, c := range text {
-		if strings.ContainsRune("=+-@\t\r", c) {
+		if strings.ContainsRune("=+-@＝＋－＠\t\r", c) {
 			return true
 		}
 		if c != guard && !unicode.IsSpace(c) {

@@ -32,6 +32,7 @@ type input struct {
 	raw     io.Reader
 	file    *os.File // nil for standard input
 	spool   *os.File // a temporary copy, for Parquet that arrives as a stream
+	unnamed bool     // the copy is removed already
 	gzipped bool
 	size    int64 // 0 if unknown
 	read    int64
@@ -99,6 +100,7 @@ func (in *input) randomAccess() (*io.SectionReader, error) {
 	if in.spool, err = os.CreateTemp("", "adloop-*.parquet"); err != nil {
 		return nil, fmt.Errorf("copying Parquet input: %w", err)
 	}
+	in.unnamed = os.Remove(in.spool.Name()) == nil // Where an open file can be removed, not even a kill leaves it behind.
 	size, err := io.Copy(in.spool, in.content)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == in.spool.Name() {
 		return nil, fmt.Errorf("copying Parquet input: %w", err)
@@ -117,7 +119,9 @@ func (in *input) progress() float64 {
 
 func (in *input) close() (err error) {
 	if in.spool != nil {
-		err = errors.Join(in.spool.Close(), os.Remove(in.spool.Name()))
+		if err = in.spool.Close(); !in.unnamed {
+			err = errors.Join(err, os.Remove(in.spool.Name()))
+		}
 	}
 	if in.file != nil {
 		err = errors.Join(err, in.file.Close())

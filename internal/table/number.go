@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -13,16 +12,6 @@ const (
 	errNotWhole  = complaint("is not a whole number")
 	errTooLarge  = complaint("is too large to be read exactly")
 )
-
-// A decimalMark is '.' or ',', or one of these.
-type decimalMark byte
-
-const (
-	markUnexamined decimalMark = iota
-	markUnknown
-)
-
-func (m decimalMark) other() decimalMark { return '.' + ',' - m }
 
 func (c *column) parseFloat(text string) (float64, error) {
 	if value, ok := plainFloat(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
@@ -109,64 +98,14 @@ func (c *column) parseSpelled(text string, whole bool) (float64, error) {
 	return 0, nil
 }
 
-// settleMark finds the decimal mark of a number such as 1,234 or 1.234, which fits either.
-func (c *column) settleMark(text string, whole bool) decimalMark {
-	usual := decimalMark('.')
-	if csv := c.reader.csv; csv != nil && csv.separator == ';' {
-		usual = ','
-	}
-	if c.decimal == markUnexamined {
-		if c.decimal = markShownBy(c.reader.source.sample(c.index)); c.decimal == markUnknown && c.reader.csv != nil {
-			c.decimal = c.reader.csv.fileMark()
-		}
-	}
-	c.pointIsDecimal = c.decimal == '.' || c.decimal == markUnknown && usual == '.'
-	switch {
-	case c.decimal != markUnknown:
-		return c.decimal
-	case whole || strings.IndexByte(text, byte(usual)) >= 0:
-		return usual
-	}
-	return markUnknown
-}
-
-// fileMark returns the decimal mark that all columns together show.
-func (s *csvSource) fileMark() decimalMark {
-	if s.decimal == markUnexamined {
-		// Stray cells, such as a list "1,2", do not change what a point means between commas.
-		if s.decimal = markShownBy(s.sample(everyColumn)); s.decimal == ',' && s.separator == ',' {
-			s.decimal = markUnknown
-		}
-	}
-	return s.decimal
-}
-
-// markShownBy returns the only decimal mark with which all the numbers among cells can be read.
-func markShownBy(cells iter.Seq[[]byte]) decimalMark {
-	shown := markUnknown
-	for cell := range cells {
-		_, pointFits := parseWithMark(view(cell), '.')
-		_, commaFits := parseWithMark(view(cell), ',')
-		if pointFits == commaFits {
-			continue
-		}
-		mark := decimalMark(',')
-		if pointFits {
-			mark = '.'
-		}
-		if shown == mark.other() {
-			return markUnknown
-		}
-		shown = mark
-	}
-	return shown
-}
-
 func isNumber(text string) bool {
 	_, pointFits := parseWithMark(text, '.')
 	_, commaFits := parseWithMark(text, ',')
 	return pointFits || commaFits
 }
+
+// minusSigns stand before and after a negative number.
+var minusSigns = [...][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}}
 
 // parseWithMark reads a number that may have a currency sign, grouped digits and a percent sign.
 func parseWithMark(text string, mark decimalMark) (float64, bool) {
@@ -174,9 +113,9 @@ func parseWithMark(text string, mark decimalMark) (float64, bool) {
 	plain := buffer[:0]
 	text, percent := strings.CutSuffix(text, "%")
 	text = trimCurrency(text)
-	for _, minus := range [...]string{"-", "−"} {
-		if rest, negative := strings.CutPrefix(text, minus); negative {
-			text, plain = trimCurrency(rest), append(plain, '-')
+	for _, minus := range minusSigns {
+		if len(text) > len(minus[0])+len(minus[1]) && strings.HasPrefix(text, minus[0]) && strings.HasSuffix(text, minus[1]) {
+			text, plain = trimCurrency(text[len(minus[0]):len(text)-len(minus[1])]), append(plain, '-')
 			break
 		}
 	}
@@ -200,11 +139,28 @@ func parseWithMark(text string, mark decimalMark) (float64, bool) {
 	return plainFloat(string(plain))
 }
 
+const (
+	currencySigns = "$€£¥₹"
+	currencyCodes = "USD EUR GBP CHF JPY CAD AUD INR"
+)
+
 func trimCurrency(text string) string {
 	if len(text) > 0 && text[0]-'0' <= 9 && text[len(text)-1]-'0' <= 9 {
 		return text
 	}
-	return strings.Trim(text, "$€£¥₹ \u00a0\u202f")
+	const around = currencySigns + " \u00a0\u202f"
+	text = strings.Trim(text, around)
+	switch n := len(text); {
+	case n > 4 && text[3] == ' ' && isCurrencyCode(text[:3]):
+		text = text[3:]
+	case n > 4 && isCurrencyCode(text[n-3:]):
+		text = text[:n-3]
+	}
+	return strings.Trim(text, around)
+}
+
+func isCurrencyCode(text string) bool {
+	return len(text) == 3 && text[0]-'A' < 26 && strings.Index(currencyCodes, text)%4 == 0
 }
 
 // appendUngrouped appends integer without its thousands separators, if they stand where they should:

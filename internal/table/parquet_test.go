@@ -7,10 +7,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 func parquetOf[T any](t *testing.T, rows []T, options ...parquet.WriterOption) string {
@@ -108,4 +112,49 @@ func TestDamagedParquetGivesAnError(t *testing.T) {
 	if refused < 100 {
 		t.Errorf("only %d of 300 damaged files were refused", refused)
 	}
+}
+
+func TestParquetPageOverTheLimitIsNotUnpacked(t *testing.T) {
+	type row struct {
+		Text string `parquet:",plain"`
+	}
+	file := parquetOf(t, []row{{strings.Repeat("x", 1000)}}, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1))
+	var header format.PageHeader
+	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(strings.NewReader(file[4:]))).Decode(&header); err != nil {
+		t.Fatal(err)
+	}
+	large, many := header, header
+	large.UncompressedPageSize, many.DataPageHeader.V.NumValues = maxPageBytes+1, maxPageValues+1
+	for _, header := range []format.PageHeader{large, many} {
+		claim, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = readText(file[:4]+string(claim)+file[4+len(claim):], Options{})
+		wantFault(t, err, 1, "larger than the limit of 512 MiB")
+	}
+	_, err := readText(parquetOf(t, []row{{"x"}, {strings.Repeat("x", MaxRowBytes+1)}}, parquet.Compression(&parquet.Snappy)), Options{})
+	wantFault(t, err, 2, "limit of 16 MiB")
+}
+
+// FuzzParquet checks that a changed file gives valid UTF-8 or an *Error.
+func FuzzParquet(f *testing.F) {
+	f.Add([]byte(written(f, "parquet", everyKind, randomRows(rand.New(rand.NewPCG(1, 2)), 4))))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		r, err := openText(string(file), Options{})
+		if err == nil {
+			defer r.Close()
+			for names := r.Names(); r.Line() < 100 && r.Next(); {
+				for _, name := range names {
+					if field := r.Field(name); !field.Missing() && !utf8.Valid(field.Bytes()) {
+						t.Errorf("%q is not UTF-8", field.Bytes())
+					}
+				}
+			}
+			err = r.Err()
+		}
+		if _, ok := errors.AsType[*Error](err); err != nil && !ok {
+			t.Errorf("not an *Error: %v", err)
+		}
+	})
 }

@@ -7,41 +7,17 @@ import (
 	"math/big"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
-	"github.com/parquet-go/jsonlite"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// A parquetColumn gives one top-level column's cells as text, nested ones as JSON.
-type parquetColumn struct {
-	node    *parquet.Column
-	halves  map[int]bool
-	leaves  []*leafCursor
-	flat    bool
-	numeric bool
-	meaning format.LogicalTypeValue
-	row     int64 // of the text in buffer, if nested
-	buffer  []byte
-	scalar  []byte            // room for one of the values inside buffer
-	unused  [][]parquet.Value // for each leaf, what the row's JSON has yet to use
-}
+// halfFloats tells, by index, the leaves of that type, which the library shows as plain bytes.
+type halfFloats map[int]bool
 
-func newParquetColumn(node *parquet.Column, halves map[int]bool) *parquetColumn {
-	c := &parquetColumn{node: node, halves: halves, flat: node.Leaf() && !node.Repeated()}
-	c.meaning = c.meaningOf(node)
-	eachLeaf(node, func(leaf *parquet.Column) { c.leaves = append(c.leaves, &leafCursor{node: leaf}) })
-	c.unused = make([][]parquet.Value, len(c.leaves))
-	integer, isInteger := c.meaning.(*format.IntType)
-	c.numeric = c.flat && (c.meaning == nil || isInteger && integer.IsSigned)
-	return c
-}
-
-// halfFloatLeaves returns the indexes of the leaves of that type, which the library shows as plain bytes.
-func halfFloatLeaves(file *parquet.File) map[int]bool {
-	halves := map[int]bool{}
+func findHalfFloats(file *parquet.File) halfFloats {
+	halves := halfFloats{}
 	for _, element := range file.Metadata().Schema {
 		if element.Type.Valid {
 			_, isHalf := element.LogicalType.Value.(*format.Float16Type)
@@ -51,136 +27,14 @@ func halfFloatLeaves(file *parquet.File) map[int]bool {
 	return halves
 }
 
-func (c *parquetColumn) meaningOf(node *parquet.Column) format.LogicalTypeValue {
-	if c.halves[node.Index()] {
+func (h halfFloats) meaningOf(node *parquet.Column) format.LogicalTypeValue {
+	if h[node.Index()] {
 		return &format.Float16Type{}
 	}
 	if logical := node.Type().LogicalType(); logical != nil {
 		return logical.Value
 	}
 	return nil
-}
-
-func eachLeaf(node *parquet.Column, visit func(*parquet.Column)) {
-	if node.Leaf() {
-		visit(node)
-	}
-	for _, child := range node.Columns() {
-		eachLeaf(child, visit)
-	}
-}
-
-func (c *parquetColumn) close() {
-	for _, leaf := range c.leaves {
-		leaf.close()
-	}
-}
-
-func (c *parquetColumn) text(row int64) (text []byte, err error) {
-	if c.flat {
-		var value *parquet.Value
-		if value, err = c.leaves[0].at(row); err == nil {
-			text, _ = scalarText(&c.buffer, value, c.meaning)
-		}
-	} else {
-		text, err = c.nested(row)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(text) > MaxRowBytes:
-		return nil, tooLong(int(row))
-	case !utf8.Valid(text):
-		return nil, faultf(int(row), "%s is not UTF-8 text", c.node.Name())
-	}
-	return trim(text), nil
-}
-
-func (c *parquetColumn) nested(row int64) (_ []byte, err error) {
-	defer recoverDamage(row, &err)
-	if c.row < row && len(c.leaves) > 0 {
-		for ; c.row < row; c.row++ {
-			for i, leaf := range c.leaves {
-				if err := leaf.takeRow(row); err != nil {
-					return nil, err
-				}
-				c.unused[i] = leaf.row
-			}
-		}
-		c.buffer = c.appendField(c.buffer[:0], c.node, false)
-	}
-	if string(c.buffer) == "null" {
-		return nil, nil
-	}
-	return c.buffer, nil
-}
-
-// pending returns the unused values of the first leaf under node, whose levels say what node holds next.
-func (c *parquetColumn) pending(node *parquet.Column) *[]parquet.Value {
-	for !node.Leaf() {
-		node = node.Columns()[0]
-	}
-	return &c.unused[node.Index()-c.leaves[0].node.Index()]
-}
-
-// appendField appends node's next value, which is an array if node repeats.
-// A wrapper is a group that only holds a list's element.
-func (c *parquetColumn) appendField(to []byte, node *parquet.Column, wrapper bool) []byte {
-	values := c.pending(node)
-	if (*values)[0].DefinitionLevel() < node.MaxDefinitionLevel() {
-		eachLeaf(node, func(leaf *parquet.Column) { c.take(leaf) })
-		if node.Repeated() {
-			return append(to, "[]"...)
-		}
-		return append(to, "null"...)
-	}
-	if !node.Repeated() {
-		return c.appendValue(to, node)
-	}
-	for to = append(to, '['); ; to = append(to, ',') {
-		if wrapper {
-			to = c.appendField(to, node.Columns()[0], false)
-		} else {
-			to = c.appendValue(to, node)
-		}
-		if len(*values) == 0 || (*values)[0].RepetitionLevel() < node.MaxRepetitionLevel() {
-			return append(to, ']')
-		}
-	}
-}
-
-func (c *parquetColumn) take(leaf *parquet.Column) *parquet.Value {
-	values := c.pending(leaf)
-	value := &(*values)[0]
-	*values = (*values)[1:]
-	return value
-}
-
-// appendValue appends a value that is there. A map comes as an array of objects with key and value.
-func (c *parquetColumn) appendValue(to []byte, node *parquet.Column) []byte {
-	if node.Leaf() {
-		text, isString := scalarText(&c.scalar, c.take(node), c.meaningOf(node))
-		switch {
-		case isString:
-			return jsonlite.AppendQuote(to, view(text))
-		case text == nil:
-			return append(to, "null"...)
-		}
-		return append(to, text...)
-	}
-	children := node.Columns()
-	switch c.meaningOf(node).(type) {
-	case *format.ListType, *format.MapType:
-		// Old writers repeat the element itself, and mark that by these names.
-		inner := children[0]
-		return c.appendField(to, inner, len(inner.Columns()) == 1 && inner.Name() != "array" && inner.Name() != node.Name()+"_tuple")
-	}
-	before := byte('{')
-	for _, child := range children {
-		to = append(jsonlite.AppendQuote(append(to, before), child.Name()), ':')
-		to, before = c.appendField(to, child, false), ','
-	}
-	return append(to, '}')
 }
 
 // scalarText returns a primitive value's text, in buffer if need be, and whether JSON would quote it.

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 )
@@ -10,17 +9,17 @@ import (
 const (
 	// mostPartsAtOnce bounds the memory. One goroutine cuts the parts, and could not feed more.
 	mostPartsAtOnce = 32
-	// partRows is the size of a part where the format is read on one thread.
+	// partRows is the size of a part of JSON or Parquet.
 	partRows = 16 << 10
 )
 
-// InParts reads the remaining rows in parts, for CSV on several threads. It calls read with a Reader of
+// InParts reads the remaining rows in parts, for CSV and flat Parquet on several threads. It calls read with a Reader of
 // each part, which read must read to its end with fields of that Reader, and then merge with the
 // results, one at a time and in the file's order. The parts do not depend on the number of threads.
-// It returns the file's first fault, just as Next would have found it, or merge's error. Times are
+// It returns the file's first fault, just as Next would have found it, or merge's error. In a stream, times are
 // the exception: the order of day and month that one part shows is not passed on to the others.
 func InParts[T any](r *Reader, threads int, read func(part *Reader) T, merge func(T) error) error {
-	if r.csv == nil {
+	if r.json != nil || r.parquet != nil && !r.parquet.isFlat() {
 		defer func() { r.rationed = false }()
 		for r.rationed, r.ration = true, 0; r.ration == 0 && r.err == nil; {
 			r.ration = partRows
@@ -43,37 +42,53 @@ func InParts[T any](r *Reader, threads int, read func(part *Reader) T, merge fun
 		} else {
 			next, running = running[0], running[1:]
 			if result := <-next.result; r.err == nil && r.fail(next.part.err) == nil {
-				r.csv.followTotals(next.part.csv)
+				if r.csv != nil {
+					r.csv.totals.follow(next.part.csv.totals)
+				}
 				_ = r.fail(merge(result))
 			}
 		}
 		if cutErr == nil && r.err == nil {
-			if cutErr = r.csv.cutInto(next.part.csv); cutErr == nil {
+			if cutErr = r.cutInto(next.part, len(running)); cutErr == nil {
 				running = append(running, next)
 				go func() { next.result <- read(next.part) }()
 			}
 		}
 	}
-	if errors.Is(cutErr, io.EOF) {
-		cutErr = r.csv.totalsFault()
+	if !errors.Is(cutErr, io.EOF) {
+		_ = r.fail(cutErr)
+	} else if r.csv != nil {
+		_ = r.fail(r.csv.totals.fault())
 	}
-	_ = r.fail(cutErr)
 	return r.err
 }
 
-// newPart returns a Reader with the columns of r and no text yet.
+// newPart returns a Reader with the columns of r and no rows yet.
 func (r *Reader) newPart() *Reader {
-	s := r.csv
-	source := &csvSource{csvScanner: csvScanner{dialect: s.dialect, text: &window{}}, layout: s.layout, head: s.head, decimal: s.decimal, isPart: true}
 	part := &Reader{
-		name: r.name, input: &input{}, source: source, csv: source, header: r.header,
+		name: r.name, input: &input{}, header: r.header, again: r.again,
 		columns: make(map[string]*column, len(r.columns)), renamed: r.renamed, dateOrder: r.dateOrder,
+	}
+	if s := r.csv; s != nil {
+		part.csv = &csvSource{csvScanner: csvScanner{dialect: s.dialect, text: &window{}}, layout: s.layout, head: s.head, decimal: s.decimal, isPart: true}
+		part.csv.totals.above = s.totals.above
+		part.source = part.csv
+	} else {
+		part.parquet = r.parquet.newPart(part.fail)
+		part.source = part.parquet
 	}
 	for key, c := range r.columns {
 		own := *c
 		own.reader, part.columns[key] = part, &own
 	}
 	return part
+}
+
+func (r *Reader) cutInto(part *Reader, running int) error {
+	if r.csv != nil {
+		return r.csv.cutInto(part.csv)
+	}
+	return r.parquet.cutInto(part.parquet, running)
 }
 
 // cutInto moves the whole records in hand to part, or returns io.EOF.
@@ -89,7 +104,7 @@ func (s *csvSource) cutInto(part *csvSource) error {
 		}
 		if len(text) > 0 {
 			*part.text = window{buffer: append(part.text.buffer[:0], text...), end: len(text), filled: len(text), line: s.text.line, err: io.EOF}
-			part.totalLine, part.labelIsData, part.sawData = 0, false, false
+			part.totals = totalsWatch{above: part.totals.above}
 			s.text.start += len(text)
 			s.text.line += bytes.Count(text, []byte{s.newline})
 			return nil
@@ -108,13 +123,4 @@ func (s *csvSource) wholeRecords() (size int, err error) {
 		err = scanner.record()
 	}
 	return text.start - s.text.start, err
-}
-
-// followTotals does for a part what watchForTotals does for a row.
-func (s *csvSource) followTotals(part *csvSource) {
-	if s.labelIsData = s.labelIsData || part.labelIsData || s.totalLine > 0 && part.sawData; s.labelIsData {
-		s.totalLine = 0
-	} else {
-		s.totalLine = cmp.Or(s.totalLine, part.totalLine)
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 )
 
 // linesAndCells reads the columns a and b, of which b is a number.
@@ -22,19 +24,32 @@ func linesAndCells(r *Reader) (rows []string) {
 func TestPartsReadAsNextDoes(t *testing.T) {
 	plain, quoted := strings.Repeat("some text in a cell of its own,1.250\n", 16_000), strings.Repeat("\"one \"\"line\"\"\nand, after it, another\",2\n5\" disk,3\n", 12_000)
 	totals := strings.Repeat("Total,"+strings.Repeat("0", 40)+"9\n", 12_000)
+	type row struct {
+		A *string `parquet:",dict"`
+		B *float64
+	}
+	rows := make([]row, 5*partRows+3)
+	for i := range rows {
+		if rows[i].B = new(float64(i)); i%7 > 0 {
+			rows[i].A = new(strconv.Itoa(i % 100))
+		}
+	}
 	for name, file := range map[string]string{
-		"plain":             "a,b\n" + plain + "\n\na,b\nlast,2",
-		"quotes":            "a,b\n" + quoted + plain,
-		"carriage returns":  strings.ReplaceAll("a,b\n"+quoted, "\n", "\r"),
-		"decimal commas":    strings.NewReplacer(",", ";", ".", ",").Replace("a,b\nx,0.5\n" + plain),
-		"a long cell":       "a,b\nx,1\n\"" + plain + "\",1\nx,2\n",
-		"two faults":        "a,b\n" + plain + "x,y\n" + plain + "x,1,2\n",
-		"an open quote":     "a,b\n" + plain + "\"x,1\n" + plain,
-		"not UTF-8":         "a,b\n" + plain + "\xff,1\n",
-		"totals at the end": "a,b\n" + plain + totals,
-		"totals as data":    "a,b\nx,1\n" + totals + plain + totals,
-		"JSON":              strings.Repeat(`{"a":"x","b":1}`+"\n", 2*partRows+1),
-		"JSON with a fault": strings.Repeat(`{"a":"x","b":1}`+"\n", partRows+5) + `{"a":"x"}`,
+		"Parquet":              parquetOf(t, rows, parquet.MaxRowsPerRowGroup(30_000), parquet.PageBufferSize(9000)),
+		"Parquet in one page":  parquetOf(t, rows, parquet.PageBufferSize(1<<20)),
+		"Parquet with a fault": parquetOf(t, slices.Insert(rows, 3*partRows+1, row{})),
+		"plain":                "a,b\n" + plain + "\n\na,b\nlast,2",
+		"quotes":               "a,b\n" + quoted + plain,
+		"carriage returns":     strings.ReplaceAll("a,b\n"+quoted, "\n", "\r"),
+		"decimal commas":       strings.NewReplacer(",", ";", ".", ",").Replace("a,b\nx,0.5\n" + plain),
+		"a long cell":          "a,b\nx,1\n\"" + plain + "\",1\nx,2\n",
+		"two faults":           "a,b\n" + plain + "x,y\n" + plain + "x,1,2\n",
+		"an open quote":        "a,b\n" + plain + "\"x,1\n" + plain,
+		"not UTF-8":            "a,b\n" + plain + "\xff,1\n",
+		"totals at the end":    "a,b\n" + plain + totals,
+		"totals as data":       "a,b\nx,1\n" + totals + plain + totals,
+		"JSON":                 strings.Repeat(`{"a":"x","b":1}`+"\n", 2*partRows+1),
+		"JSON with a fault":    strings.Repeat(`{"a":"x","b":1}`+"\n", partRows+5) + `{"a":"x"}`,
 	} {
 		whole := mustOpen(t, file, required("a", "b"))
 		want := linesAndCells(whole)

@@ -34,6 +34,7 @@ type Reader struct {
 	ration   int
 
 	dateOrder dateOrder
+	again     *rereader
 	// The source again, by its own type, for what only that format has. Two of the three are nil.
 	csv     *csvSource
 	json    *jsonSource
@@ -65,6 +66,9 @@ func (r *Reader) open(path string, o Options) (err error) {
 	}
 	if r.input, err = openInput(path, o.Stdin); err != nil {
 		return err
+	}
+	if r.input.size > 0 {
+		r.again = &rereader{path: path, options: o, orders: map[string]dateOrder{}}
 	}
 	if err = r.openSource(wanted); err != nil {
 		return err
@@ -141,14 +145,6 @@ func (r *Reader) fail(err error) error {
 		r.err = err
 	}
 	return err
-}
-
-// Object returns the current row's JSON, valid until Next is called, or nil if the file is not JSON.
-func (r *Reader) Object() []byte {
-	if r.json == nil || !r.onRow {
-		return nil
-	}
-	return r.json.object
 }
 
 // Progress returns the share of the input that has been read, or -1 if its size is unknown.

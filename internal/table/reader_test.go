@@ -192,7 +192,7 @@ func TestRefusals(t *testing.T) {
 		{"open quote", "a,b\n1,\"x\n2,y\n", 2, "never closed"},
 		{"open quote meets another", "a,b\n1,\"x\n2,\"y\"\n", 2, "not closed at the end"},
 		{"backslash quote", "a,b\n1,\"x \\\"y\\\"\"\n", 2, `write a quote as ""`},
-		{"totals", "a,b\nx,2\ny,3\nTotal: ads,5\nGrand total,5\n", 4, "totals"},
+		{"totals", "a,b\nx,2\ny,3\nTotal: ads,6\nGrand total,6\n", 4, "totals"},
 		{"Latin-1", "a,b\n1,2\nCaf\xe9,3\n", 3, "not UTF-8"},
 		{"late Latin-1", "a,b\n" + many + "\xe9,3\n", 100_002, "not UTF-8"},
 		{"UTF-16 with no mark", "a\x00,\x00b\x00", 1, "not UTF-8"},
@@ -231,6 +231,32 @@ func TestTotalAsData(t *testing.T) {
 	wantRows(t, "a,b,c\nTotal,1,fuel\n", Options{}, [][]string{{"Total", "1", "fuel"}})
 }
 
+func TestProvenTotalsAreSkipped(t *testing.T) {
+	for _, file := range []string{
+		"a,b\nx,2\ny,3\nTotal: ads,5\nGrand total,5\n",
+		"a,b\nTotal,5\nx,2\ny,3\n",
+		"a;b;c\nx;2;1.000,25\ny;3;0,5\nGesamt;;1.000,75\n",
+		"a,b,c\nx,2,shoes\nTotal,9, --\ny,3,boots\nTOTAL,9,\n",
+	} {
+		wantRows(t, file, required("a", "b"), [][]string{{"x", "2"}, {"y", "3"}})
+	}
+	long := "a,b,c\n" + strings.Repeat("x,2,shoes\n", 50_000) + "Total,7,\n"
+	if r := mustOpen(t, long, Options{}); r.Skip(1e6) != 50_000 || r.Err() != nil {
+		t.Errorf("the totals of a long file were counted, or refused: %v", r.Err())
+	}
+	wantRows(t, "a,b,c\nShell,1,oil\nTotal,2,oil\nTotal,3,\nBP,4,oil\n", required("b"), [][]string{{"1"}, {"2"}, {"3"}, {"4"}})
+}
+
+func TestTitlesWithStopsAndUnits(t *testing.T) {
+	o := Options{Columns: []Column{{Name: "user_id"}, {Name: "value"}, {Name: "time"}}}
+	wantRows(t, "user.id,Value (EUR),Time [UTC]\nu,2,3\n", o, [][]string{{"u", "2", "3"}})
+	const file = "user.id,user_id,Value ($),Time (PST)\nv,u,2,3\n"
+	wantRows(t, file, o, [][]string{{"u", "2", ""}})
+	if got := mustOpen(t, file, o).Unread(o.Columns); !slices.Equal(got, []string{"user.id", "time_(pst)"}) {
+		t.Errorf("unread are %q", got)
+	}
+}
+
 func TestRenamesAndAliases(t *testing.T) {
 	o := Options{Columns: []Column{{Name: "click", Required: true}, {Name: "user_id", Aliases: []string{"cookie"}}, {Name: "value"}}}
 	o.Rename = map[string]string{"Click": "was clicked"}
@@ -249,21 +275,19 @@ func TestRenamesAndAliases(t *testing.T) {
 }
 
 func TestObjects(t *testing.T) {
-	objects := []string{"{\n  \"id\": \"a\",\n  \"anchors\": [{\"text\": \"} ]\"}]\n}", `{"id":"` + strings.Repeat("é", sampleBytes) + `"}`}
+	long := strings.Repeat("é", sampleBytes)
+	objects := []string{"{\n  \"id\": \"a\",\n  \"anchors\": [{\"text\": \"} ]\"}]\n}", `{"id":"` + long + `"}`}
 	for file, want := range map[string][]string{
-		objects[0]:                               objects[:1],
-		objects[1]:                               objects[1:],
-		strings.Join(objects, "\n"):              objects,
-		"[" + strings.Join(objects, ",\n") + "]": objects,
+		objects[0]:                               {"1a"},
+		objects[1]:                               {"1" + long},
+		strings.Join(objects, "\n"):              {"1a", "5" + long},
+		"[" + strings.Join(objects, ",\n") + "]": {"1a", "5" + long},
 		"[ ]\n":                                  nil,
-		"id\na\n":                                {""},
 	} {
 		r := mustOpen(t, file, required("id"))
 		var got []string
 		for r.Next() {
-			if got = append(got, string(r.Object())); len(got) == 2 && r.Line() != 5 {
-				t.Errorf("the second object is on line %d, want 5", r.Line())
-			}
+			got = append(got, fmt.Sprint(r.Line(), r.Field("id").String()))
 		}
 		if r.Err() != nil || !slices.Equal(got, want) {
 			t.Errorf("%.30q: got %.60q, %v", file, got, r.Err())

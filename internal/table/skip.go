@@ -9,6 +9,10 @@ func (r *Reader) Skip(n int) (skipped int) {
 		if r.csv != nil && r.err == nil {
 			skipped += r.csv.skipPlain(n - skipped)
 		}
+		if p := r.parquet; p != nil && r.err == nil && !r.rationed {
+			rows := min(int64(n-skipped), p.last-p.row)
+			p.row, skipped = p.row+rows, skipped+int(rows)
+		}
 		if skipped == n || !r.Next() {
 			break
 		}
@@ -21,9 +25,10 @@ func (r *Reader) Skip(n int) (skipped int) {
 // skipPlain passes over up to n of the lines in hand, for as long as each is surely one row of data.
 func (s *csvSource) skipPlain(n int) (skipped int) {
 	title := s.layout.header.titles[0]
-	for rest := s.text.rest(); skipped < n && s.totalLine == 0; skipped++ {
+	for rest := s.text.rest(); skipped < n && s.totals.line == 0; skipped++ {
 		end := bytes.IndexByte(rest, s.newline)
-		if end <= 0 || rest[0]-'0' > 'z'-'0' || rest[0] == s.separator || title != "" && rest[0] == title[0] || bytes.IndexByte(rest[:end], '"') >= 0 {
+		if end <= 0 || rest[0]-'0' > 'z'-'0' || rest[0] == s.separator || title != "" && rest[0] == title[0] ||
+			mayBeTotalLabel(rest) || bytes.IndexByte(rest[:end], '"') >= 0 {
 			break
 		}
 		rest = rest[end+1:]

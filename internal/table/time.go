@@ -9,17 +9,6 @@ import (
 
 const errNotTime = complaint("is not a date or time; write it like 2026-03-04 or 2026-03-04T15:30:00Z")
 
-type dateOrder byte
-
-const (
-	orderUnexamined dateOrder = iota
-	orderUnknown
-	dayFirst
-	monthFirst
-)
-
-var dateOrders = map[string]dateOrder{"": orderUnexamined, "dmy": dayFirst, "mdy": monthFirst}
-
 // The layouts have single spaces between a day's parts, and none in a clock. They take no zone
 // such as CST, since those have several meanings.
 var (
@@ -36,7 +25,7 @@ var (
 	}()
 
 	dayFiller   = regexp.MustCompile(`^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(\d)(?:ST|ND|RD|TH)\b|\bAT\b`)
-	clockFiller = strings.NewReplacer(" ", "", "\u202f", "", "UTC", "", "GMT", "")
+	clockFiller = strings.NewReplacer(" ", "", "\u202f", "", "\u00a0", "", "A.M.", "AM", "P.M.", "PM", "UTC", "", "GMT", "")
 )
 
 // parseTime returns a time in the offset that it is written with.
@@ -48,9 +37,16 @@ func (c *column) parseTime(text string) (time.Time, error) {
 		return c.parseNumericTime(text, whole, fraction)
 	}
 	day, clock := splitClock(text)
-	date, err := c.parseDay(day)
-	if err != nil || clock == "" {
-		return date, err
+	if day != c.lastDay || day == "" {
+		date, err := c.parseDay(day)
+		if err != nil {
+			return date, err
+		}
+		c.lastDay, c.lastDate = strings.Clone(day), date
+	}
+	date := c.lastDate
+	if clock == "" {
+		return date, nil
 	}
 	at, ok := parseAny(clockLayouts, &c.clockLayout, clockFiller.Replace(strings.ToUpper(clock)))
 	if !ok {
@@ -115,40 +111,19 @@ func (c *column) parseDay(day string) (time.Time, error) {
 	case c.order >= dayFirst:
 		return t, complaint("has its day and month in the other order than --date-order or the column's other dates")
 	case c.order == orderUnexamined:
-		c.order = c.orderShown()
+		c.order = orderShownBy(c.reader.source.sample(c.index), "")
 		return c.parseDay(day)
 	case shown != orderUnknown:
 		c.order = shown
 	case strings.Contains(day, "."): // Wherever dates are written with full stops, the day comes first.
 		c.order = dayFirst
 	case t.Day() != int(t.Month()):
+		if c.order = c.orderElsewhere(day); c.order != orderUnknown {
+			return c.parseDay(day)
+		}
 		return t, complaint(fmt.Sprintf("could be %d %v or %v %d; pass --date-order dmy or mdy", t.Day(), t.Month(), time.Month(t.Day()), t.Month()))
 	}
 	return t, nil
-}
-
-// orderShown returns the order of the column's first date that fits only one.
-func (c *column) orderShown() dateOrder {
-	for cell := range c.reader.source.sample(c.index) {
-		day, _ := splitClock(view(cell))
-		if _, shown, _ := parseEitherOrder(dayParts(day)); shown != orderUnknown {
-			return shown
-		}
-	}
-	return orderUnknown
-}
-
-// parseEitherOrder reads the day first if it can, and tells the order if only one fits.
-func parseEitherOrder(parts string) (t time.Time, shown dateOrder, ok bool) {
-	asDMY, dmyFits := parseAny(orderedLayouts[dayFirst], new(int), parts)
-	asMDY, mdyFits := parseAny(orderedLayouts[monthFirst], new(int), parts)
-	switch {
-	case dmyFits == mdyFits:
-		return asDMY, orderUnknown, dmyFits
-	case dmyFits:
-		return asDMY, dayFirst, true
-	}
-	return asMDY, monthFirst, true
 }
 
 // parseAny tries the layouts, starting with the one that fitted last.
