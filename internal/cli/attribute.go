@@ -50,8 +50,7 @@ func (a *app) attributeCommand() *cobra.Command {
 			"  event log  user_id, time, channel, conversion, and optionally value\n" +
 			"  paths      path, total_conversions, and optionally total_conversion_value and total_null\n\n" +
 			"Other columns that stay the same within a journey become controls.",
-		Example: "  adloop attribute journeys.csv\n  adloop attribute events.csv --window 30d --model all --report report.html\n  adloop attribute --simulate long",
-		RunE:    func(command *cobra.Command, args []string) error { return a.attribute(command.Context(), args, &f) },
+		RunE: func(command *cobra.Command, args []string) error { return a.attribute(command.Context(), args, &f) },
 	}
 	f.register(command)
 	f.registerDates(command)

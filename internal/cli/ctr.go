@@ -59,7 +59,6 @@ func (a *app) ctrTrainCommand() *cobra.Command {
 		Long: "Train a click model, and score it on the last rows.\n\n" +
 			"FILE has a row for each impression, a column click, and any others. Avazu's and Criteo's files need no flags.\n" +
 			"With --db in place of FILE, it learns from the server's own log.",
-		Example: "  adloop ctr train train.csv.gz --model fm --out clicks.bin --report clicks.html\n  adloop ctr train --db adloop.db --model c45",
 		RunE: func(command *cobra.Command, args []string) error {
 			f.given = command.Flags().Changed
 			return a.ctrTrain(command.Context(), args, &f)

@@ -49,8 +49,7 @@ func (a *app) ctrPredictCommand() *cobra.Command {
 		Use: "predict MODEL FILE", Short: "Write each row's predicted label and its probability", Args: arguments(2, 2),
 		Long: "Write row,prediction,probability for each row of FILE, which needs no label.\n\n" +
 			"The probability is that of a click. If the labels are not clicks, it is that of the prediction.",
-		Example: "  adloop ctr predict clicks.bin test.csv --keep id",
-		RunE:    func(command *cobra.Command, args []string) error { return a.ctrPredict(command.Context(), args, &f) },
+		RunE: func(command *cobra.Command, args []string) error { return a.ctrPredict(command.Context(), args, &f) },
 	}
 	f.register(command)
 	f.registerDates(command)

@@ -27,8 +27,7 @@ func (a *app) evaluateCommand() *cobra.Command {
 			"the last. It may have predicted_reward and target_predicted_reward. If it has action and other columns\n" +
 			"instead, a reward model is fitted to those.\n\n" +
 			"Without FILE, it replays the server's own log under another policy, other weights or another model version.",
-		Example: "  adloop evaluate log.csv\n  adloop evaluate --db adloop.db --campaign shoes --policy epsilon-greedy:0.1",
-		RunE:    func(command *cobra.Command, args []string) error { return a.evaluate(command, args, &f) },
+		RunE: func(command *cobra.Command, args []string) error { return a.evaluate(command, args, &f) },
 	}
 	f.register(command)
 	flags := command.Flags()

@@ -32,8 +32,7 @@ func (a *app) generateCommand() *cobra.Command {
 		Short: "Show what would be written for an article, and why each draft would pass or fall",
 		Long: "Show what would be written for an article, and why each draft would pass or fall. No draft is kept or served.\n\n" +
 			"The models are those that the server last ran with, unless flags name others.",
-		Example: "  adloop generate --campaign shoes --article https://news.example/marathon\n  adloop generate --campaign shoes --sample 20",
-		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command.Context(), a) },
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), a) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.campaign, "campaign", "", "the campaign's `id`")

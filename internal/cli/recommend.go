@@ -35,10 +35,6 @@ func (a *app) recommendCommand() *cobra.Command {
 Each segment and ad gets a Beta posterior of its click rate, with its mean, its 95% interval and the
 probability that it is the segment's best. A user's ad is drawn with those probabilities, which is
 Thompson sampling. The files may have a header or not.`,
-		Example: `  adloop recommend --segments segments.csv --summary summary.csv --report ads.html
-  adloop recommend --segments segments.csv --summary summary.csv --user 17
-  adloop recommend --segments segments.csv --summary summary.csv --prior empirical --users users.csv --out ads.csv
-  adloop recommend --segments segments.csv --summary summary.csv --campaign shoes`,
 		Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			for _, name := range []string{"segments", "summary", "user", "users", "campaign"} {

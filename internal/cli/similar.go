@@ -26,8 +26,7 @@ func (a *app) similarCommand() *cobra.Command {
 	var f similarFlags
 	command := &cobra.Command{
 		Use: "similar", Short: "Find the anchors nearest to an article, or a candidate's duplicates, in all campaigns", Args: arguments(0, 0),
-		Example: "  adloop similar --article https://example.com/trail-running\n  adloop similar --candidate 3f9a1c0d5e7b2a46",
-		RunE:    func(command *cobra.Command, _ []string) error { return a.similar(command, &f) },
+		RunE: func(command *cobra.Command, _ []string) error { return a.similar(command, &f) },
 	}
 	command.Flags().StringVar(&f.article, "article", "", "the `URL` of an article that has been read")
 	command.Flags().StringVar(&f.candidate, "candidate", "", "a candidate's `id`")

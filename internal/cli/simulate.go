@@ -35,10 +35,6 @@ func (a *app) simulateCommand() *cobra.Command {
 A policy is uniform, epsilon-greedy:0.1, softmax:0.05, ucb1, thompson, thompson:0.4,
 annealed-epsilon-greedy:1, annealed-softmax:1, ucb2:0.1, exp3:0.1, hedge:0.1, gaussian-thompson or
 discounted-thompson:0.999. Each is the textbook one, over all arms and with no floor.`,
-		Example: `  adloop simulate --arms 0.1,0.1,0.9 --horizon 250
-  adloop simulate --arms 0.01,0.02,0.03 --policy epsilon-greedy:0.05,0.1,0.2 --policy thompson --report bandits.html
-  adloop simulate --arms 10:2,11:2 --policy thompson --delay 100
-  adloop simulate --campaign shoes --horizon 100000 --sims 200`,
 		Args: f.policies.takeArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return a.simulate(command.Context(), &f) },
 	}
