@@ -10,16 +10,16 @@ linters:
     depguard:
       rules:
         cli:
-          files: ["**/internal/web/*.go", "**/internal/console/*.go", "**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{web,console,store,fetch,openai,slack,spark,sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", &mathematics "**/{bandit,ope,ctr,ctr/c45,attribution,attribution/lstm}/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/cli
         web:
-          files: ["**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/openai/*.go", "**/internal/slack/*.go", "**/internal/spark/*.go", "**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{store,fetch,openai,slack,spark,sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/web
             - pkg: github.com/adloop/adloop/internal/console
         store:
-          files: ["**/internal/sim/*.go", "**/internal/campaignfile/*.go", "**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/store
             - pkg: github.com/adloop/adloop/internal/fetch
@@ -27,41 +27,41 @@ linters:
             - pkg: github.com/adloop/adloop/internal/slack
             - pkg: github.com/adloop/adloop/internal/spark
         sim:
-          files: ["**/internal/engine/*.go", "**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/sim
             - pkg: github.com/adloop/adloop/internal/campaignfile
         engine:
-          files: ["**/internal/learn/*.go", "**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/engine
         learn:
-          files: ["**/internal/decide/*.go", "**/internal/creative/*.go", "**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/learn
         decide:
-          files: ["**/internal/model/*.go", "**/internal/lm/*.go", "**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/decide
             - pkg: github.com/adloop/adloop/internal/creative
         model:
-          files: ["**/internal/ad/*.go", "**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/model
             - pkg: github.com/adloop/adloop/internal/lm
         ad:
-          files: ["**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/ad
         bandit:
-          files: ["**/internal/table/*.go", "**/internal/text/*.go", "**/internal/chart/*.go", "**/internal/vec/*.go", "!$test"]
+          files: ["**/internal/{table,text,chart,vec,stats,artifact}/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/bandit
             - pkg: github.com/adloop/adloop/ope
             - pkg: github.com/adloop/adloop/ctr
             - pkg: github.com/adloop/adloop/attribution
         mathematics:
-          files: ["**/bandit/*.go", "**/ope/*.go", "**/ctr/*.go", "**/ctr/c45/*.go", "**/attribution/*.go", "**/attribution/lstm/*.go", "!**/bench/**", "!$test"]
+          files: [*mathematics, "!**/bench/**", "!$test"]
           deny:
             - pkg: database/sql
             - pkg: net/http
