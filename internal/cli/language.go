@@ -47,7 +47,7 @@ func (f *languageFlags) register(command *cobra.Command) {
 	f.set.StringVar(&f.judge.model, "judge-model", "", "the `name` of a model that may take over judging quality, if it beats the built-in one")
 	f.set.BoolVar(&f.critic, "critic", false, "have the model check and repair each draft, at one more call a draft")
 	f.set.DurationVar(&f.timeout, "llm-timeout", 2*time.Minute, "how long one call may take")
-	f.set.IntVar(&f.maxTokens, "llm-max-tokens", 2000, "the most tokens in one reply, hidden reasoning included")
+	f.set.IntVar(&f.maxTokens, "llm-max-tokens", 0, "the most `tokens` in one reply, hidden reasoning included (default 2000, or 16000 once a model's reasoning outgrows that)")
 	f.set.StringVar(&f.tokenField, "llm-token-field", "", "the `name` under which that limit is sent: max_tokens or max_completion_tokens (default whichever is accepted)")
 	f.set.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{fromEnvironment: nil} })
 	command.Flags().AddFlagSet(f.set)
@@ -58,7 +58,7 @@ func (f *languageFlags) services() (*lm.Services, error) {
 	s := &lm.Services{Critic: f.critic, Now: time.Now}
 	if f.set == nil {
 		return s, nil
-	} else if f.timeout <= 0 || f.maxTokens <= 0 {
+	} else if f.timeout <= 0 || f.maxTokens < 0 {
 		return nil, ad.Errorf(ad.Invalid, "--llm-timeout and --llm-max-tokens must be above 0")
 	}
 	writer, lent := f.writer, false
@@ -87,15 +87,31 @@ func (f *languageFlags) connect(prefix string, e endpoint, use func(*openai.Clie
 	case e.url == "":
 		return ad.Errorf(ad.Invalid, "--%s-model needs --%[1]s-url, such as https://api.openai.com/v1", prefix)
 	}
-	key := cmp.Or(os.Getenv("ADLOOP_"+strings.ToUpper(prefix)+"_KEY"), os.Getenv("OPENAI_API_KEY"))
+	keyName := ownKeyName(prefix)
+	if os.Getenv(keyName) == "" && openai.SharesKey(e.url, f.withoutOwnKey()) {
+		keyName = openai.SharedKeyName
+	}
 	client, err := openai.New(openai.Config{
-		URL: e.url, Model: e.model, Key: strings.TrimSpace(key), Timeout: f.timeout, MaxTokens: f.maxTokens, TokenField: f.tokenField,
+		URL: e.url, Model: e.model, Key: strings.TrimSpace(os.Getenv(keyName)), KeyName: keyName,
+		Timeout: f.timeout, MaxTokens: f.maxTokens, TokenField: f.tokenField,
 	})
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "--%s-url and its settings: %v", prefix, err)
 	}
 	use(client)
 	return nil
+}
+
+func ownKeyName(prefix string) string { return "ADLOOP_" + strings.ToUpper(prefix) + "_KEY" }
+
+// withoutOwnKey returns the URLs of the models that have no key of their own, the writer's first.
+func (f *languageFlags) withoutOwnKey() (urls []string) {
+	for i, e := range []endpoint{f.writer, f.embedder, f.judge} {
+		if e.model != "" && os.Getenv(ownKeyName([]string{"llm", "embed", "judge"}[i])) == "" {
+			urls = append(urls, e.url)
+		}
+	}
+	return urls
 }
 
 // remember notes the flags, which hold no secret.

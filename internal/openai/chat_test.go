@@ -103,6 +103,7 @@ var wrapped = []string{
 	"```\n" + sample + "```",
 	"```json\n" + sample,
 	"<think>\nPerhaps {\"a\":1}.\n</think>\n\n" + sample,
+	"Perhaps {\"a\":1}.\n</think>\n\n" + sample,
 	"<think></think>```json\n" + sample + "\n```",
 }
 
@@ -123,25 +124,23 @@ var unusable = map[string]struct {
 	detail string
 }{
 	"cut off, though whole": {chose(`"finish_reason":"length","message":{"content":"{}"}`), lm.Nonsense, "--llm-max-tokens"},
-	"all spent on thought": {answer{status: 400, body: `{"error":{"message":"Could not finish the message because max_tokens or model output limit was reached."}}`},
-		lm.Nonsense, "--llm-max-tokens"},
-	"filtered":          {chose(`"finish_reason":"content_filter","message":{"content":"{}"}`), lm.Declined, "filter"},
-	"refused":           {chose(`"finish_reason":"stop","message":{"content":null,"refusal":"I can't\nhelp."}`), lm.Declined, "I can't help."},
-	"null content":      {chose(`"finish_reason":"stop","message":{"content":null,"refusal":null}`), lm.Nonsense, "empty"},
-	"tool_calls":        {chose(`"finish_reason":"tool_calls","message":{"content":"{}"}`), lm.Nonsense, "tool_calls"},
-	"function_call":     {chose(`"finish_reason":"function_call","message":{"content":"{}"}`), lm.Nonsense, "function_call"},
-	"a tool, and stop":  {chose(`"finish_reason":"stop","message":{"content":"{}","tool_calls":[{}]}`), lm.Nonsense, "tool"},
-	"unfinished":        {chose(`"finish_reason":null,"message":{"content":"{}"}`), lm.Nonsense, "finish_reason"},
-	"no choices":        {ok(`{"choices":[]}`), lm.Nonsense, "no choices"},
-	"no body":           {ok(""), lm.Nonsense, "JSON"},
-	"a login page":      {ok("\n<!doctype html><p>Sign in"), lm.Nonsense, "web page"},
-	"a stream":          {ok("data: {}\n\n"), lm.Nonsense, "JSON"},
-	"Latin-1":           {chose(`"finish_reason":"stop","message":{"content":"{\"a\":\"` + "\xe9" + `\"}"}`), lm.Nonsense, "UTF-8"},
-	"two objects":       {says("{} {}"), lm.Nonsense, "one JSON object"},
-	"an array":          {says("[{}]"), lm.Nonsense, "one JSON object"},
-	"prose":             {says("Sure! {}"), lm.Nonsense, "one JSON object"},
-	"prose after":       {says("```json\n{}\n```\nEnjoy!"), lm.Nonsense, "one JSON object"},
-	"unending thoughts": {says("<think>{}"), lm.Nonsense, "empty"},
+	"filtered":              {chose(`"finish_reason":"content_filter","message":{"content":"{}"}`), lm.Declined, "filter"},
+	"refused":               {chose(`"finish_reason":"stop","message":{"content":null,"refusal":"I can't\nhelp."}`), lm.Declined, "I can't help."},
+	"null content":          {chose(`"finish_reason":"stop","message":{"content":null,"refusal":null}`), lm.Nonsense, "empty"},
+	"tool_calls":            {chose(`"finish_reason":"tool_calls","message":{"content":"{}"}`), lm.Nonsense, "tool_calls"},
+	"function_call":         {chose(`"finish_reason":"function_call","message":{"content":"{}"}`), lm.Nonsense, "function_call"},
+	"a tool, and stop":      {chose(`"finish_reason":"stop","message":{"content":"{}","tool_calls":[{}]}`), lm.Nonsense, "tool"},
+	"unfinished":            {chose(`"finish_reason":null,"message":{"content":"{}"}`), lm.Nonsense, "finish_reason"},
+	"no choices":            {ok(`{"choices":[]}`), lm.Nonsense, "no choices"},
+	"no body":               {ok(""), lm.Nonsense, "JSON"},
+	"a login page":          {ok("\n<!doctype html><p>Sign in"), lm.Nonsense, "web page"},
+	"a stream":              {ok("data: {}\n\n"), lm.Nonsense, "JSON"},
+	"Latin-1":               {chose(`"finish_reason":"stop","message":{"content":"{\"a\":\"` + "\xe9" + `\"}"}`), lm.Nonsense, "UTF-8"},
+	"two objects":           {says("{} {}"), lm.Nonsense, "one JSON object"},
+	"an array":              {says("[{}]"), lm.Nonsense, "one JSON object"},
+	"prose":                 {says("Sure! {}"), lm.Nonsense, "one JSON object"},
+	"prose after":           {says("```json\n{}\n```\nEnjoy!"), lm.Nonsense, "one JSON object"},
+	"unending thoughts":     {says("<think>{}"), lm.Nonsense, "empty"},
 }
 
 func TestUnusableReplies(t *testing.T) {
@@ -153,6 +152,67 @@ func TestUnusableReplies(t *testing.T) {
 				t.Errorf("got %s and %+v", got.JSON, usage)
 			}
 		})
+	}
+}
+
+func TestAReasoningModelGetsRoomToThink(t *testing.T) {
+	s := openaitest.New(t)
+	s.OnChat(func(openaitest.Request) openaitest.Reply {
+		return openaitest.Reply{Content: "{}", PromptTokens: 30, CompletionTokens: 7, ReasoningTokens: 3000}
+	})
+	c := client(t, Config{URL: s.URL})
+	for _, want := range []ad.Usage{{Calls: 3, InputTokens: 60, OutputTokens: 2000 + 3007}, {Calls: 1, InputTokens: 30, OutputTokens: 3007}} {
+		if got, usage, err := c.Complete(t.Context(), rewrite); err != nil || string(got.JSON) != "{}" || usage != want {
+			t.Errorf("got %s, %+v, %v; want %+v", got.JSON, usage, err, want)
+		}
+	}
+	_, _, err := client(t, Config{URL: s.URL, MaxTokens: 2000}).Complete(t.Context(), rewrite)
+	_ = wantFailure(t, err, lm.Nonsense, "--llm-max-tokens")
+	_, _, err = c.Complete(t.Context(), question)
+	_ = wantFailure(t, err, lm.BadSetup, "'logprobs' is not supported")
+}
+
+func TestEveryServersSignOfReasoningIsKnown(t *testing.T) {
+	for name, cut := range map[string]answer{
+		"OpenAI":       {status: 400, body: `{"error":{"message":"Could not finish the message because max_tokens or model output limit was reached."}}`},
+		"Ollama, vLLM": chose(`"finish_reason":"length","message":{"content":"","reasoning":"Hm"}`),
+		"llama-server": chose(`"finish_reason":"length","message":{"content":"","reasoning_content":"Hm"}`),
+		"unparsed":     chose(`"finish_reason":"length","message":{"content":"\n<think>Hm"}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := always(cut)
+			c := e.client(t, Config{})
+			_, _, err := c.Complete(t.Context(), rewrite)
+			if _ = wantFailure(t, err, lm.Nonsense, "--llm-max-tokens"); len(e.requests) != 2 || e.requests[1][oldTokenField] != 16_000.0 {
+				t.Errorf("sent %v", e.requests)
+			}
+			_, _, err = c.Complete(t.Context(), question)
+			_ = wantFailure(t, err, lm.BadSetup, "reasons before it answers")
+		})
+	}
+}
+
+func TestFewerTopTokensAreAskedOfAzure(t *testing.T) {
+	e := &endpoint{script: func(request fields) answer {
+		if request["top_logprobs"] != 5.0 {
+			return answer{status: 400, body: `{"error":{"message":"Invalid value for 'top_logprobs': must be less than or equal to 5."}}`}
+		}
+		return started(`"token":"y","logprob":-1`)
+	}}
+	c := e.client(t, Config{})
+	for _, calls := range []int64{2, 1} {
+		if got, usage, err := c.Complete(t.Context(), question); err != nil || len(got.Tokens) != 1 || usage.Calls != calls {
+			t.Errorf("got %v, %+v, %v", got.Tokens, usage, err)
+		}
+	}
+}
+
+func TestOpenAIIsToldNotToKeepChats(t *testing.T) {
+	e := always(says("{}"))
+	c := client(t, Config{URL: "https://eu.api.openai.com/v1"})
+	c.http.Transport = e // nothing leaves the process
+	if _, _, err := c.Complete(t.Context(), rewrite); err != nil || e.requests[0]["store"] != false {
+		t.Errorf("sent %v, %v", e.requests, err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -126,6 +127,9 @@ func TestBadConfigIsRefusedWithoutRepeatingIt(t *testing.T) {
 		{Config{Model: "m", URL: "https://me:secret@example.com/v1"}, "credentials"},
 		{Config{Model: "m", URL: good + "?key=secret"}, "query"},
 		{Config{Model: "m", URL: good + "#secret"}, "fragment"},
+		{Config{Model: "m", URL: "https://r.example/openai/deployments/secret/chat/completions?api-version=2024-10-21"}, "/openai/v1"},
+		{Config{Model: "m", URL: good + "/chat/completions/"}, "base of the API"},
+		{Config{Model: "m", URL: "http://API.openai.com/v1", Key: "secret"}, "unencrypted"},
 		{Config{Model: " ", URL: good}, "model"},
 		{Config{Model: "m", URL: good, Key: "secret\n"}, "newline"},
 		{Config{Model: "m", URL: good, TokenField: "tokens"}, "max_completion_tokens"},
@@ -135,6 +139,24 @@ func TestBadConfigIsRefusedWithoutRepeatingIt(t *testing.T) {
 		_, err := New(test.config)
 		if ad.CodeOf(err) != ad.Invalid || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%+v: got %v, want a message about %s", test.config, err, test.want)
+		}
+	}
+}
+
+func TestASharedKeyGoesToOneOtherMachine(t *testing.T) {
+	const openAI, hosted, office, local = "https://api.openai.com/v1", "https://models.example/v1", "http://gpu.example:8000/v1", "http://127.0.0.1:8081/v1"
+	const lookAlike, nextPort = "https://notapi.openai.com/v1", "http://GPU.example:8001/v1"
+	for _, test := range []struct{ all, want []string }{
+		{[]string{office}, []string{office}},
+		{[]string{hosted, openAI, local}, []string{openAI, local}},
+		{[]string{lookAlike, openAI}, []string{openAI}},
+		{[]string{office, hosted}, []string{hosted}},
+		{[]string{hosted, lookAlike}, []string{hosted}},
+		{[]string{local, office, nextPort}, []string{local, office, nextPort}},
+	} {
+		got := slices.DeleteFunc(slices.Clone(test.all), func(base string) bool { return !SharesKey(base, test.all) })
+		if !slices.Equal(got, test.want) {
+			t.Errorf("of %v, it goes to %v", test.all, got)
 		}
 	}
 }

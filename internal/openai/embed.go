@@ -31,7 +31,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, ad.Usa
 			inputs, places = append(inputs, input), append(places, i)
 		}
 	}
-	call := call{Client: c, path: "/embeddings"}
+	call := call{Client: c, path: embeddingsPath}
 	var found [][]float32
 	for batch := range slices.Chunk(inputs, batchSize) {
 		more, err := call.embedFitting(ctx, batch)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/lm"
@@ -46,6 +47,7 @@ func complains(err error, words *regexp.Regexp) bool {
 var quotaCodes = []string{
 	"insufficient_quota", "credit_balance_exhausted", "organization_usage_limit_exceeded",
 	"organization_spend_limit_exceeded", "project_spend_limit_exceeded", "api_key_spend_limit_exceeded",
+	"billing_hard_limit_reached", "billing_not_active",
 }
 
 // overflow matches how OpenAI, vLLM, Ollama and llama-server say that an input has too many tokens.
@@ -59,12 +61,16 @@ func (c *Client) rejected(status int, header http.Header, body []byte) *rejectio
 	said := readComplaint(body)
 	cause, hint := lm.BadSetup, ""
 	switch {
-	case slices.Contains(quotaCodes, said.code) || slices.Contains(quotaCodes, said.kind):
+	case slices.Contains(quotaCodes, said.code), slices.Contains(quotaCodes, said.kind), status == http.StatusPaymentRequired:
 		cause = lm.NoQuota
+	case status == http.StatusTooManyRequests && strings.HasPrefix(said.message, "Request too large"): // for a whole minute's tokens
+		cause = lm.TooLong
 	case status == http.StatusTooManyRequests:
 		cause = lm.Busy
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		cause, hint = lm.BadKey, " (check OPENAI_API_KEY)"
+		if cause, hint = lm.BadKey, " (check "+c.config.KeyName+")"; c.config.Key == "" {
+			hint = " (no key was sent; set " + c.config.KeyName + ")"
+		}
 	case status == http.StatusNotFound:
 		hint = " (the URL usually ends in /v1, and the model must exist)"
 	case status < http.StatusBadRequest:

@@ -2,11 +2,8 @@
 package openaitest
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -48,6 +45,7 @@ type Reply struct {
 	Content                        string
 	TopLogProbs                    map[string]float64 // of the first token
 	PromptTokens, CompletionTokens int
+	ReasoningTokens                int // above 0, the model has the ways of OpenAI's reasoning models
 }
 
 // A Server answers as it is told to, and refuses what OpenAI would. Its methods are safe for concurrent use.
@@ -117,31 +115,11 @@ func (s *Server) locked(do func()) {
 
 type object = map[string]any
 
-// A body is a request to either path.
-type body struct {
-	Model          string
-	Messages       []lm.Message
-	LogProbs       bool
-	Input          []string
-	ResponseFormat *struct {
-		JSONSchema namedSchema `json:"json_schema"`
-	} `json:"response_format"`
-}
-
-func (s *Server) handle(answer func(script, Request) (object, error)) http.HandlerFunc {
+func (s *Server) handle(answer func(script, *body) (object, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var b body
-		fault := json.NewDecoder(r.Body).Decode(&b)
-		request := Request{
-			Model: b.Model, Messages: b.Messages, LogProbs: b.LogProbs, Inputs: b.Input,
-			Authorization: r.Header.Get("Authorization"),
-		}
-		if format := b.ResponseFormat; format != nil {
-			request.Schema = format.JSONSchema.Name
-			fault = cmp.Or(fault, format.JSONSchema.check())
-		}
+		b, fault := readBody(r)
 		var now script
-		s.locked(func() { now, s.requests = s.script, append(s.requests, request) })
+		s.locked(func() { now, s.requests = s.script, append(s.requests, b.request()) })
 
 		w.Header().Set("Content-Type", "application/json")
 		if now.failStatus != 0 {
@@ -152,7 +130,7 @@ func (s *Server) handle(answer func(script, Request) (object, error)) http.Handl
 		}
 		var reply object
 		if fault == nil {
-			reply, fault = answer(now, request)
+			reply, fault = answer(now, b)
 		}
 		if fault != nil {
 			w.WriteHeader(http.StatusBadRequest)
@@ -160,38 +138,4 @@ func (s *Server) handle(answer func(script, Request) (object, error)) http.Handl
 		}
 		_ = json.NewEncoder(w).Encode(reply) // the client may have left
 	}
-}
-
-func (s script) completion(request Request) (object, error) {
-	if len(request.Messages) == 0 {
-		return nil, errors.New("'messages' is empty")
-	}
-	reply := s.chat(request)
-	choice := object{"index": 0, "finish_reason": "stop", "message": object{"role": "assistant", "content": reply.Content, "refusal": nil}}
-	if request.LogProbs && len(reply.TopLogProbs) > 0 {
-		var top []object
-		likeliestFirst := func(a, b string) int {
-			return cmp.Or(cmp.Compare(reply.TopLogProbs[b], reply.TopLogProbs[a]), cmp.Compare(a, b))
-		}
-		for _, token := range slices.SortedFunc(maps.Keys(reply.TopLogProbs), likeliestFirst) {
-			top = append(top, object{"token": token, "logprob": max(reply.TopLogProbs[token], -9999)})
-		}
-		choice["logprobs"] = object{"content": []object{{"token": top[0]["token"], "logprob": top[0]["logprob"], "top_logprobs": top}}}
-	}
-	answer := object{"model": request.Model, "choices": []object{choice}}
-	if reply.PromptTokens != 0 || reply.CompletionTokens != 0 {
-		answer["usage"] = object{"prompt_tokens": reply.PromptTokens, "completion_tokens": reply.CompletionTokens}
-	}
-	return answer, nil
-}
-
-func (s script) embeddings(request Request) (object, error) {
-	if len(request.Inputs) == 0 || len(request.Inputs) > 2048 || slices.Contains(request.Inputs, "") {
-		return nil, errors.New("'input' must hold 1 to 2048 strings, none empty")
-	}
-	var data []object
-	for i, input := range request.Inputs {
-		data = append(data, object{"index": i, "embedding": s.embed(input)})
-	}
-	return object{"model": request.Model, "data": data}, nil
 }
