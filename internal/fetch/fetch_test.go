@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func TestStatusSaysWhetherToRetry(t *testing.T) {
 	})
 	for code, statuses := range map[ad.Code][]string{
 		ad.Unavailable: {"408", "429", "500", "503"},
-		ad.Invalid:     {"302", "304", "401", "403", "404", "410"},
+		ad.Invalid:     {"202", "204", "206", "302", "304", "401", "403", "404", "410"},
 	} {
 		for _, status := range statuses {
 			_, err := f.Fetch(t.Context(), url+"/"+status)
@@ -73,6 +74,77 @@ func TestRedirectsAreFollowedFiveTimes(t *testing.T) {
 	}
 	_, err := f.Fetch(t.Context(), url+"/6")
 	wantError(t, err, ad.Invalid, "more than 5 times")
+}
+
+func TestCookiesComeBackWithinOneFetch(t *testing.T) {
+	var bounces atomic.Int32
+	f, url := site(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, err := r.Cookie("seen"); err == nil {
+			fmt.Fprint(w, "The story")
+		} else if r.URL.Path == "/greet" {
+			bounces.Add(1)
+			http.SetCookie(w, &http.Cookie{Name: "seen", Value: "1"})
+			http.Redirect(w, r, r.FormValue("back"), http.StatusFound)
+		} else {
+			http.Redirect(w, r, "/greet?back="+r.URL.Path, http.StatusSeeOther)
+		}
+	})
+	for want := range int32(2) {
+		if page, err := f.Fetch(t.Context(), url+"/story"); err != nil || page.Text != "The story" || bounces.Load() != want+1 {
+			t.Errorf("got %q, %v after %d bounces", page, err, bounces.Load())
+		}
+	}
+}
+
+func TestAPageThatStandsInIsNotTakenForTheArticle(t *testing.T) {
+	for to, standIn := range map[string]bool{
+		"/": true, "/sign-in?next=/war/dozens-killed": true, "/consent?return=https%3A%2F%2Fnews.example%2Fwar%2Fdozens-killed%2F": true,
+		"/war/dozens-killed/": false, "/2027/dozens-killed?from=/war": false, "/?p=17": false,
+	} {
+		f, url := site(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/war/dozens-killed" {
+				http.Redirect(w, r, to, http.StatusFound)
+			} else {
+				fmt.Fprint(w, "Welcome")
+			}
+		})
+		if _, err := f.Fetch(t.Context(), url+"/war/dozens-killed"); standIn {
+			wantError(t, err, ad.Invalid, "home page")
+		} else if err != nil {
+			t.Errorf("%s: %v", to, err)
+		}
+	}
+}
+
+func TestASiteGetsThePauseThatItAsksFor(t *testing.T) {
+	for pause, want := range map[string]int32{"60": 1, "0": 3} {
+		var requests atomic.Int32
+		f, url := site(t, func(w http.ResponseWriter, _ *http.Request) {
+			requests.Add(1)
+			w.Header().Set("Retry-After", pause)
+			w.WriteHeader(http.StatusTooManyRequests)
+		})
+		for i := range 3 {
+			_, err := f.Fetch(t.Context(), fmt.Sprint(url, "/", i))
+			wantError(t, err, ad.Unavailable, "429")
+		}
+		if requests.Load() != want {
+			t.Errorf("with a pause of %s s, the site got %d requests", pause, requests.Load())
+		}
+	}
+}
+
+// The rule is checked without a connection, and its enforcement on the test's own server.
+func TestForbiddenAddressesAreNeverDialled(t *testing.T) {
+	for address, want := range map[string]bool{"169.254.7.7": true, "fe80::1": true, "224.0.0.9": true, "10.0.0.7": false, "127.0.0.1": false, "192.0.2.1": false} {
+		if isInfrastructure(netip.MustParseAddr(address)) != want {
+			t.Errorf("%s: want %v", address, want)
+		}
+	}
+	f, url := site(t, func(http.ResponseWriter, *http.Request) { t.Error("it was dialled") })
+	f.forbidden = netip.Addr.IsLoopback
+	_, err := f.Fetch(t.Context(), url)
+	wantError(t, err, ad.Forbidden, "this address")
 }
 
 func TestOtherHostsAreNeverDialled(t *testing.T) {
