@@ -52,6 +52,8 @@ func (f *slackFlags) check() error {
 		problem = "--slack-channel needs a way for clicks to reach adloop: set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for signed requests"
 	case strings.HasPrefix(c.BotToken, "xapp-") || strings.HasPrefix(c.AppToken, "xoxb-"):
 		problem = "the bot token (xoxb-…) belongs in SLACK_BOT_TOKEN, and the app-level token (xapp-…) in SLACK_APP_TOKEN"
+	case strings.HasPrefix(c.BotToken, "xoxe"):
+		problem = "SLACK_BOT_TOKEN is a rotating token, which lasts 12 hours and which adloop does not renew; use an app without token rotation"
 	default:
 		return nil
 	}

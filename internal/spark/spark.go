@@ -13,15 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/adloop/adloop/internal/ad"
 )
 
 // Options say how to reach a cluster, and what to run on it.
@@ -64,62 +61,26 @@ func Start(ctx context.Context, o Options) (*Session, error) {
 	return s, nil
 }
 
-func findClient() (string, error) {
-	if home := os.Getenv("SPARK_HOME"); home != "" {
-		program, err := exec.LookPath(filepath.Join(home, "bin", "spark-sql"))
-		if err != nil {
-			return "", ad.Errorf(ad.Unavailable, "Spark is not where SPARK_HOME says: there is no bin/spark-sql in %s", home)
-		}
-		return filepath.Abs(program)
-	}
-	program, err := exec.LookPath("spark-sql")
-	if err != nil {
-		return "", ad.Errorf(ad.Unavailable, "Spark was not found: install it, and set SPARK_HOME or put spark-sql on the PATH")
-	}
-	return program, nil
-}
-
-// findJava looks where Spark's scripts do, unless Spark has settings of its own, which may name Java.
-func findJava() error {
-	settings := cmp.Or(os.Getenv("SPARK_CONF_DIR"), filepath.Join(os.Getenv("SPARK_HOME"), "conf"))
-	if _, err := os.Stat(filepath.Join(settings, "spark-env.sh")); err == nil {
-		return nil
-	}
-	java, where := "java", "on the PATH"
-	if home := os.Getenv("JAVA_HOME"); home != "" {
-		java, where = filepath.Join(home, "bin", "java"), "in JAVA_HOME, "+home
-	}
-	if _, err := exec.LookPath(java); err != nil {
-		return ad.Errorf(ad.Unavailable, "Spark needs Java, and there is none %s; install Java 17 or 21", where)
-	}
-	return nil
-}
-
-// reach fails at once if no standalone master listens, which Spark would take a minute to find.
-func reach(ctx context.Context, master string) (err error) {
-	addresses, standalone := strings.CutPrefix(master, "spark://")
-	if !standalone {
-		if master == "yarn" || strings.HasPrefix(master, "local") && !strings.Contains(master, ":") || strings.HasPrefix(master, "k8s://") {
-			return nil
-		}
-		return ad.Errorf(ad.Invalid, "%q is not a Spark master such as spark://host:7077, yarn or local[2]", master)
-	}
-	for address := range strings.SplitSeq(addresses, ",") {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			return ad.Errorf(ad.Invalid, "the Spark master %q must be written spark://host:port", master)
-		}
-		var connection net.Conn
-		if connection, err = (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address); err == nil {
-			return connection.Close()
-		}
-	}
-	return ad.Errorf(ad.Unavailable, "the Spark master %s cannot be reached: %v", master, err)
-}
-
 // defaultConf leaves out what only costs time, when Spark merely moves a few long rows.
 var defaultConf = []string{
 	"spark.sql.catalogImplementation=in-memory", "spark.ui.enabled=false", "spark.driver.maxResultSize=0",
 	"spark.sql.adaptive.enabled=false", "spark.sql.codegen.wholeStage=false", "spark.locality.wait=0",
+}
+
+// loopbackConf keeps a run on one machine from opening the driver's ports, which ask for no password, to the network.
+var loopbackConf = []string{"spark.driver.bindAddress=127.0.0.1", "spark.driver.host=127.0.0.1"}
+
+// arguments returns those of spark-sql. Of two settings with one key, the later counts.
+func (o Options) arguments() []string {
+	// A site's defaults may ask for a driver on the cluster, which spark-sql refuses.
+	args, conf := []string{"-S", "--master", o.Master, "--deploy-mode", "client", "--name", "adloop"}, defaultConf
+	if isLocal(o.Master) {
+		conf = slices.Concat(conf, loopbackConf)
+	}
+	for _, setting := range slices.Concat(conf, o.Conf) {
+		args = append(args, "--conf", setting)
+	}
+	return append(args, "--hiveconf", "hive.exec.scratchdir=hive")
 }
 
 func (s *Session) start(program string) (err error) {
@@ -132,12 +93,7 @@ func (s *Session) start(program string) (err error) {
 	if s.log, err = newDriverLog(s.dir); err != nil {
 		return err
 	}
-	args := []string{"-S", "--master", s.options.Master, "--name", "adloop"}
-	for _, setting := range slices.Concat(defaultConf, s.options.Conf) {
-		args = append(args, "--conf", setting)
-	}
-	args = append(args, "--hiveconf", "hive.exec.scratchdir=hive")
-	cmd := exec.Command(program, args...)
+	cmd := exec.Command(program, s.options.arguments()...)
 	cmd.Dir, cmd.Stderr = s.dir, s.log.writer
 	// Spark keeps a history of statements in the home folder. Its launcher splits these options itself, without a shell.
 	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s.dir) + `"`
