@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	sdk "github.com/slack-go/slack"
+
 	"github.com/adloop/adloop/internal/ad"
 )
 
@@ -51,9 +53,13 @@ func (p *poster) post(ctx context.Context, id string) (sent bool, _ error) {
 	if err != nil || question.Status != ad.Pending { // the queue is a moment behind the store
 		return false, fromStore(err)
 	}
-	switch _, ts, err = p.api.PostMessageContext(ctx, p.config.Channel, message(&question, verdicts)); {
+	err = sendMessage(&question, verdicts, func(m sdk.MsgOption) (err error) {
+		_, ts, err = p.api.PostMessageContext(ctx, p.config.Channel, m)
+		return err
+	})
+	switch {
 	case hopeless(err):
-		p.config.Log.Error("Slack refuses a candidate's message; review it through the API", "candidate", id, "cause", cause(err))
+		p.config.Log.Error("Slack refuses a candidate's message; review it in the console", "candidate", id, "cause", cause(err))
 		p.settled[id] = true
 		return true, nil
 	case err != nil:
@@ -117,7 +123,11 @@ func (u *updater) update(ctx context.Context, id string) error {
 	if err != nil {
 		return fromStore(err)
 	}
-	if _, _, _, err = u.api.UpdateMessageContext(ctx, u.config.Channel, ts, message(&question, verdicts)); hopeless(err) {
+	err = sendMessage(&question, verdicts, func(m sdk.MsgOption) error {
+		_, _, _, err := u.api.UpdateMessageContext(ctx, u.config.Channel, ts, m)
+		return err
+	})
+	if hopeless(err) {
 		u.config.Log.Warn("Slack refuses to update a candidate's message", "candidate", id, "cause", cause(err))
 	} else if err != nil {
 		return err

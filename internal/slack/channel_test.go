@@ -108,7 +108,7 @@ func TestTheProblemNamesNoAddress(t *testing.T) {
 
 func TestOneBadMessageHoldsUpNoOther(t *testing.T) {
 	f := newFixture(t, second, "A", "B", "C")
-	f.Fail("chat.postMessage", slacktest.Refusal("invalid_blocks"))
+	f.Fail("chat.postMessage", slacktest.Refusal("invalid_blocks"), slacktest.Refusal("invalid_blocks"))
 	f.Fail("chat.update", slacktest.Refusal("message_not_found"))
 	f.start().AwaitMessage(1, "Edit: A")
 	f.putAnchor("Boots")
@@ -120,6 +120,18 @@ func TestOneBadMessageHoldsUpNoOther(t *testing.T) {
 	if updates := f.Calls("chat.update"); updates != 2 {
 		t.Errorf("there were %d updates", updates)
 	}
+}
+
+func TestALinkThatSlackRefusesCostsOnlyItsButton(t *testing.T) {
+	f := newFixture(t, second, "A")
+	f.Fail("chat.postMessage", slacktest.Refusal("invalid_blocks"))
+	f.Fail("chat.update", slacktest.Refusal("invalid_blocks"))
+	m := f.start().AwaitMessage(0, "Edit: A", "Article: How to start trail running")
+	if m.Element("Open article") != nil {
+		t.Errorf("the message shows:\n%s", m.Text())
+	}
+	f.send(f.Click("U1", m, "Approve"))
+	f.AwaitMessage(0, "Approved")
 }
 
 // The stand-in checks the limits and the markup.
@@ -138,7 +150,7 @@ func TestAnyTextStaysTextWithinTheLimits(t *testing.T) {
 			Origin: &ad.Origin{Title: draw(5), URL: "https://example.com/" + strings.Repeat("a", 60*seed)},
 		}}
 		verdicts := slices.Repeat([]ad.Feedback{{Reviewer: "slack:" + draw(6), Note: draw(7)}, {Reviewer: "slack:U1", Note: draw(8)}, {}}, seed)
-		_, _, err := bot.api.PostMessageContext(t.Context(), slacktest.Channel, message(&q, verdicts))
+		_, _, err := bot.api.PostMessageContext(t.Context(), slacktest.Channel, message(&q, verdicts, articleLink(&q)))
 		f.must(err)
 		trigger, _ := f.Click("U1", f.Messages()[seed], "Scores and note…")["trigger_id"].(string)
 		_, err = bot.api.OpenViewContext(t.Context(), trigger, dialog(&q, verdicts, "slack:U1"))

@@ -37,7 +37,7 @@ func dialog(q *ad.Question, verdicts []ad.Feedback, reviewer string) sdk.ModalVi
 			own, verdict.InitialOption = f, map[bool]*sdk.OptionBlockObject{true: approve, false: reject}[f.Approved]
 		}
 	}
-	blocks := append(subject(q), input(verdictInput, "Verdict", verdict))
+	blocks := append(subject(q, ""), input(verdictInput, "Verdict", verdict))
 	for i, score := range own.Scores() {
 		menu := sdk.NewOptionsSelectBlockElement(sdk.OptTypeStatic, plain("1 is poor, 5 is excellent", lineRoom), ad.RubricNames[i])
 		for points := 1; points <= topPoints; points++ {

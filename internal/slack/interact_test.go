@@ -1,10 +1,13 @@
 package slack
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	sdk "github.com/slack-go/slack"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/slack/slacktest"
@@ -144,4 +147,19 @@ func TestSocketModeConnectsAgain(t *testing.T) {
 	f.wantLogged("invalid_auth (check the token)", 1)
 	f.wantLogged("HTTP status 502", 1)
 	f.wantLogged("connecting to Slack works again", 1)
+}
+
+func FuzzInteraction(f *testing.F) {
+	f.Add(`{"view":{"private_metadata":"c-A","state":{"values":{"verdict":{"verdict":{"selected_option":{"value":"approve"}}},"clarity":{"clarity":{"selected_option":{"value":"5"}}}}}}}`)
+	f.Add(`{"type":"block_actions","actions":[{"block_id":"b","action_id":"approve","action_ts":"1.2"},null]}`)
+	f.Fuzz(func(t *testing.T, payload string) {
+		var in sdk.InteractionCallback
+		if json.Unmarshal([]byte(payload), &in) != nil {
+			return
+		}
+		verdict, err := readDialog(&in.View)
+		if err == nil && (verdict.Check() != nil || len(interactionID(&in, &verdict)) != 32) || err != nil && ad.CodeOf(err) != ad.Invalid {
+			t.Errorf("got %+v, %v", verdict, err)
+		}
+	})
 }

@@ -39,11 +39,29 @@ var outcomes = map[ad.Status]string{
 	ad.Pending: "Waiting for review", ad.Approved: "Approved", ad.Rejected: "Rejected", ad.Blocked: "Blocked", ad.Retired: "Retired",
 }
 
+// sendMessage posts or updates a candidate's message. Slack refuses a whole message for a link
+// that it finds invalid, by rules that it does not publish, so the second try has none.
+func sendMessage(q *ad.Question, verdicts []ad.Feedback, send func(sdk.MsgOption) error) error {
+	link := articleLink(q)
+	err := send(message(q, verdicts, link))
+	if link != "" && errorCode(err) == "invalid_blocks" {
+		return send(message(q, verdicts, ""))
+	}
+	return err
+}
+
+func articleLink(q *ad.Question) string {
+	if o := q.Origin; o != nil && len(o.URL) <= linkRoom && (strings.HasPrefix(o.URL, "https://") || strings.HasPrefix(o.URL, "http://")) {
+		return o.URL
+	}
+	return ""
+}
+
 // message returns the whole of a candidate's message as it should now be.
-func message(q *ad.Question, verdicts []ad.Feedback) sdk.MsgOption {
+func message(q *ad.Question, verdicts []ad.Feedback, link string) sdk.MsgOption {
 	outcome := outcomes[q.Status]
 	blocks := []sdk.Block{sdk.NewHeaderBlock(plain(outcome+": "+q.Brand, headerRoom))}
-	blocks = append(blocks, subject(q)...)
+	blocks = append(blocks, subject(q, link)...)
 	if q.Reason != "" {
 		blocks = append(blocks, labelled(map[bool]string{true: "Why it is held", false: "Why"}[q.Status == ad.Pending], q.Reason, lineRoom))
 	}
@@ -65,15 +83,14 @@ func content(notification string, blocks ...sdk.Block) sdk.MsgOption {
 	)
 }
 
-// subject shows what is to be judged.
-func subject(q *ad.Question) []sdk.Block {
+// subject shows what is to be judged, with a button for the article's link unless that is "".
+func subject(q *ad.Question, link string) []sdk.Block {
 	blocks := []sdk.Block{labelled("Anchor", withCTA(q.Anchor), adRoom), labelled("Edit", withCTA(q.Creative), adRoom)}
 	if q.Origin == nil || q.Origin.Title+q.Origin.URL == "" {
 		return blocks
 	}
-	link := q.Origin.URL
-	article := labelled("Article", cmp.Or(q.Origin.Title, link), lineRoom)
-	if len(link) <= linkRoom && (strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")) {
+	article := labelled("Article", cmp.Or(q.Origin.Title, q.Origin.URL), lineRoom)
+	if link != "" {
 		article.Accessory = sdk.NewAccessory(button(articleAction, "", "Open article").WithURL(link))
 	}
 	return append(blocks, article)

@@ -69,10 +69,16 @@ func fromStore(err error) error {
 }
 
 var remedies = map[string]string{
-	"not_in_channel":    "invite the app to the channel",
-	"channel_not_found": "check the channel's id, and invite the app",
-	"invalid_auth":      "check the token",
-	"missing_scope":     "the token lacks a scope",
+	"not_in_channel":         "invite the app to the channel",
+	"channel_not_found":      "check the channel's id, and invite the app",
+	"invalid_auth":           "check the token",
+	"missing_scope":          "the token lacks a scope",
+	"is_archived":            "the channel is archived",
+	"restricted_action":      "the workspace does not let the app post in this channel",
+	"token_revoked":          "install the app again, and copy its new token",
+	"account_inactive":       "install the app again, and copy its new token",
+	"token_expired":          "adloop does not renew tokens, so the app must not have token rotation",
+	"not_allowed_token_type": "the bot token starts with xoxb-, and the app-level token with xapp-",
 }
 
 // cause says in a few words what went wrong. It names no address and repeats no free text.

@@ -3,6 +3,7 @@ package slacktest
 import (
 	"html"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,13 @@ var ceilings = map[string]map[string]int{
 	"plain_text":       {"text": 3000},
 	"mrkdwn":           {"text": 3000},
 	"":                 {"text": 75, "value": 150}, // an option
+}
+
+// required gives the fields that an object of each type must have. Only a section's text may be markup.
+var required = map[string][]string{
+	"modal": {"title", "blocks", "submit"}, "header": {"text"}, "section": {"text"}, "context": {"elements"}, "actions": {"elements"},
+	"input": {"label", "element"}, "button": {"text"}, "radio_buttons": {"options"}, "static_select": {"options"},
+	"plain_text": {"text"}, "mrkdwn": {"text"}, "": {"text", "value"},
 }
 
 var (
@@ -53,6 +61,18 @@ func (s *Slack) lawful(surface object) bool {
 			if n := size(value); present && (n == 0 || n > ceiling) {
 				fail("%s.%s has size %d, and must have from 1 to %d", kind, field, n, ceiling)
 			}
+		}
+		for _, field := range required[kind] {
+			if inner, _ := o[field].(object); o[field] == nil || inner["type"] == "mrkdwn" && kind != "section" {
+				fail("%s.%s is missing, or is not plain text", kind, field)
+			}
+		}
+		options, _ := o["options"].([]any)
+		if initial := o["initial_option"]; initial != nil && !slices.ContainsFunc(options, func(option any) bool { return reflect.DeepEqual(option, initial) }) {
+			fail("the initial option %v is not exactly one of the options", initial)
+		}
+		if kind == "mrkdwn" && o["emoji"] != nil || kind == "plain_text" && o["verbatim"] != nil {
+			fail("%v has a field of the other type of text", o)
 		}
 		for _, field := range []string{"block_id", "action_id"} {
 			if id, _ := o[field].(string); id != "" {
