@@ -115,12 +115,25 @@ func (s signature) String() string {
 func signatureOf(key string, fields []savedField) (signature, bool) {
 	all := []signature{strategist, rewrite, critic}
 	i := slices.IndexFunc(all, func(s signature) bool {
-		return slices.EqualFunc(s.fields(), fields, func(name string, f savedField) bool { return strings.EqualFold(f.Prefix, prefixOf(name)) })
+		_, ok := s.inOrder(fields)
+		return ok
 	})
 	if i < 0 {
 		i = slices.IndexFunc(all, func(s signature) bool { return strings.Contains(strings.ToLower(key), s.name) })
 	}
 	return all[max(i, 0)], i >= 0
+}
+
+// inOrder returns the fields in the signature's order, if their prefixes show them to be its own.
+func (s signature) inOrder(fields []savedField) (sorted []savedField, ok bool) {
+	for _, name := range s.fields() {
+		i := slices.IndexFunc(fields, func(f savedField) bool { return strings.EqualFold(f.Prefix, prefixOf(name)) })
+		if i < 0 {
+			return nil, false
+		}
+		sorted = append(sorted, fields[i])
+	}
+	return sorted, len(sorted) == len(fields)
 }
 
 func (s signature) load(saved predictorState, step *Step) error {
@@ -129,6 +142,9 @@ func (s signature) load(saved predictorState, step *Step) error {
 		return fmt.Errorf("has %d fields, and %s has %d", len(fields), s, len(names))
 	} else if err := ad.CheckText("its text of instructions", strings.TrimSpace(saved.Signature.Instructions), 1, MaxInstructions); err != nil {
 		return fmt.Errorf("cannot be used: %w", err)
+	}
+	if sorted, ok := s.inOrder(fields); ok {
+		fields = sorted
 	}
 	*step = Step{Instructions: saved.Signature.Instructions, Descriptions: slices.Clone(s.descriptions)}
 	step.Demos = append(step.Demos, saved.Demos...)

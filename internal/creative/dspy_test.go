@@ -48,6 +48,26 @@ func TestAProgramThatDSPySavedIsUsed(t *testing.T) {
 	}
 }
 
+func TestFieldsMayBeDeclaredInAnotherOrder(t *testing.T) {
+	turned := strings.Replace(saved("Plan.", "", "article", "brief", "avoid", "angle"), "${angle}", "a pun", 1)
+	p, err := LoadProgram([]byte(`{"first": ` + turned + `, "second": ` + savedRewrite + `}`))
+	if want := []string{strategist.descriptions[0], strategist.descriptions[1], "a pun", strategist.descriptions[3]}; err != nil || !slices.Equal(p.Strategist.Descriptions, want) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestDemosOfWholeArticlesAreCutToFit(t *testing.T) {
+	step := BuiltinProgram().Strategist
+	step.Demos = slices.Repeat([]Demo{{"brief": "Coffee", "article": strings.Repeat("word ", 20_000), "angle": "hikes", "avoid": []any{}}}, mostDemos)
+	messages, size := strategist.prompt(step, StrategistInput{}).Messages, 0
+	for _, m := range messages[1 : len(messages)-1] {
+		size += len(m.Content)
+	}
+	if size > demoBytes || size < demoBytes-2*ArticleBytes {
+		t.Errorf("%d messages hold %d bytes of demos", len(messages), size)
+	}
+}
+
 func TestASavedProgramHasDSPysLayout(t *testing.T) {
 	example := Example{Brief: pictured, Anchor: Copy{"Shoes", "Buy"}, Text: "Shoes <b>", Trace: ad.Trace{Angle: "runs", Draft: "Shoos"}}
 	file, _ := BuiltinProgram().WithDemos([]Example{example}).MarshalBinary()

@@ -55,8 +55,11 @@ func (s signature) schema() json.RawMessage {
 	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s,"additionalProperties":false}`, strings.Join(properties, ","), lm.Data(s.outputs))
 }
 
-// mostDemos is as many as DSPy's optimisers give a step.
-const mostDemos = 16
+// A prompt has as many demos as DSPy's optimisers give a step, if they fit. Theirs may hold whole articles, which every call would pay for.
+const (
+	mostDemos = 16
+	demoBytes = 24_000 // of all together
+)
 
 // prompt shows the demos as earlier turns of the chat.
 func (s signature) prompt(step Step, input any) lm.Prompt {
@@ -68,13 +71,16 @@ func (s signature) prompt(step Step, input any) lm.Prompt {
 		} else if i == len(s.inputs) {
 			system.WriteString("\nAnswer with a JSON object of:")
 		}
-		fmt.Fprintf(&system, "\n- %s: %s", name, step.Descriptions[i])
+		fmt.Fprintf(&system, "\n- %s: %s", name, lm.Excerpt(step.Descriptions[i], descriptionBytes))
 	}
 	messages := []lm.Message{{Role: "system", Content: system.String()}}
+	room := demoBytes
 	for _, demo := range step.Demos {
 		given, _ := demo.object(append(slices.Clip(s.inputs), "cta"))
 		// DSPy's labelled demos hold a whole example's fields, which may be none of this step's.
-		if answer, whole := demo.object(s.outputs); whole && demo[s.inputs[0]] != nil && len(messages) <= 2*mostDemos {
+		answer, whole := demo.object(s.outputs)
+		if size := len(given) + len(answer); whole && demo[s.inputs[0]] != nil && len(messages) <= 2*mostDemos && size <= room {
+			room -= size
 			messages = append(messages, lm.Message{Role: "user", Content: given}, lm.Message{Role: "assistant", Content: answer})
 		}
 	}
@@ -85,8 +91,12 @@ func (s signature) prompt(step Step, input any) lm.Prompt {
 func (d Demo) object(fields []string) (object string, whole bool) {
 	var members []string
 	for _, name := range fields {
-		if d[name] != nil {
-			members = append(members, fmt.Sprintf("%q:%s", name, lm.Data(d[name])))
+		value := d[name]
+		if text, ok := value.(string); ok {
+			value = lm.Excerpt(text, ArticleBytes)
+		}
+		if value != nil {
+			members = append(members, fmt.Sprintf("%q:%s", name, lm.Data(value)))
 		}
 	}
 	return "{" + strings.Join(members, ",") + "}", len(members) == len(fields)
@@ -97,6 +107,7 @@ const (
 	briefBytes       = 2000
 	ArticleBytes     = 3000
 	demoArticleBytes = 400
+	descriptionBytes = 2000
 	mostAvoided      = 60
 )
 
