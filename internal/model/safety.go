@@ -57,6 +57,7 @@ func (m *Safety) URLRisk(url string) ad.Risk {
 type reading struct {
 	title, body []text.Stem
 	listed      ad.Risk // by the word lists
+	foreign     ad.Risk // by those of other languages
 }
 
 func read(page ad.Page, buf []text.Stem) reading {
@@ -66,10 +67,11 @@ func read(page ad.Page, buf []text.Stem) reading {
 	title := text.AppendStems(buf, page.Title)
 	all := text.AppendStems(title, page.Text)
 	title, body := all[:len(title)], all[len(title):]
+	foreign := screenForeign(page, all, len(title))
 	var room [32]mention
 	mentions := wordlists().scan(room[:0], all)
 	hideHarmless(all, mentions)
-	return reading{title, body, listedRisk(mentions, len(title), len(body))}
+	return reading{title, body, listedRisk(mentions, len(title), len(body)), foreign}
 }
 
 // MarshalBinary returns the model's file. It holds the built-in weights too, so that a correction

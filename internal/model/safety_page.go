@@ -55,6 +55,9 @@ func (n *newsModel) risk(r reading) ad.Risk {
 	}
 	scaleUnsafe(&risk, 1-safe)
 	risk[ad.CategoryPolitics] = float32(min(page.politics, safe))
+	if unsafeSum(&r.foreign) > 1-safe { // what the English model makes of such a page is noise
+		return r.foreign
+	}
 	return risk
 }
 

@@ -153,7 +153,20 @@ const (
 
 // listedRisk turns the mentions in a title and a body of so many words into a risk.
 func listedRisk(mentions []mention, titleWords, bodyWords int) (risk ad.Risk) {
-	var points [ad.NumCategories]float64
+	for c, p := range listedPoints(mentions, titleWords, bodyWords) {
+		if p > 0 {
+			risk[c] = float32(riskOfPoints(p))
+		}
+	}
+	return risk
+}
+
+func riskOfPoints(points float64) float64 {
+	odds := math.Pow(points/pointsToFlag, 6)
+	return odds / (1 + odds)
+}
+
+func listedPoints(mentions []mention, titleWords, bodyWords int) (points [ad.NumCategories]float64) {
 	var hints []*listing
 	for _, m := range mentions {
 		scale := 1.0
@@ -169,11 +182,5 @@ func listedRisk(mentions []mention, titleWords, bodyWords int) (risk ad.Risk) {
 			}
 		}
 	}
-	for c, p := range points {
-		if p > 0 {
-			odds := math.Pow(p/pointsToFlag, 6)
-			risk[c] = float32(odds / (1 + odds))
-		}
-	}
-	return risk
+	return points
 }
