@@ -2,6 +2,7 @@ package model
 
 import (
 	_ "embed" // for the word lists
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -68,6 +69,8 @@ func screenForeign(page ad.Page, stems []text.Stem, titleWords int) (risk ad.Ris
 		return risk
 	}
 	hideHarmless(stems, mentions)
+	// Only the opening counts: a report names its harm there, and a long page gathers stray mentions.
+	mentions = slices.DeleteFunc(mentions, func(m mention) bool { return m.start >= titleWords+longFlags*wordsPerFlag })
 	points, total := listedPoints(mentions, titleWords, len(stems)-titleWords), 0.0
 	for _, p := range points {
 		total += p
