@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -123,9 +124,12 @@ func TestOurLibrariesHavePermissiveLicences(t *testing.T) {
 			t.Errorf("the licences lack %s", want)
 		}
 	}
-	for _, copyleft := range []string{"GNU GENERAL PUBLIC", "GNU LESSER", "GNU AFFERO", "Mozilla Public License"} {
-		if strings.Contains(gathered, copyleft) {
-			t.Errorf("a library is under the terms %q", copyleft)
+	copyleft := regexp.MustCompile(`(?i)GNU (Lesser |Affero )?General Public|Mozilla Public License`)
+	parts := strings.Split(gathered, strings.Repeat("=", 80)+"\n")
+	for i := 2; i < len(parts); i++ {
+		// modernc's lists of third parties cover its build tools too, which are not linked.
+		if title, found := parts[i-1], copyleft.FindString(parts[i]); found != "" && !strings.Contains(title, "3RD-PARTY") {
+			t.Errorf("%.200s mentions the %s", title, found)
 		}
 	}
 }
