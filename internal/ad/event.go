@@ -38,7 +38,7 @@ func (t EventType) ImpliesImpression() bool { return t == Viewable || t == Click
 // MaxValue is the most that a conversion may be worth.
 const MaxValue = 1e12
 
-// An Event joins a decision. One of each type counts for a decision.
+// An Event joins a decision. One of each type counts for a decision, and up to MaxOrders conversions with order ids.
 type Event struct {
 	RequestID RequestID
 	UserID    string // in place of RequestID, for a conversion
@@ -46,7 +46,7 @@ type Event struct {
 	OrderID   string
 	Value     float64
 	At        time.Time
-	Keyless   bool // it came without a key, so it may add no more than its decision's one row
+	Keyless   bool // it came without a key, so it may add no more than its decision has room for
 }
 
 // Check checks that the event's fields go together.
@@ -113,8 +113,9 @@ type LogRow struct {
 	Text        string
 	Policy      string // its version
 	Events      [NumEventTypes]bool
-	Value       float64
-	ConvertedAt int64 // in Unix milliseconds; 0 if it did not, or is being imported
+	Value       float64 // of its first conversion
+	ConvertedAt int64   // in Unix milliseconds; 0 if it did not, or is being imported
+	LaterOrders []Order
 	Embedding   Embedding
 	Candidates  []byte // a JSON array of ScoredCandidate
 }

@@ -53,7 +53,7 @@ var extraDecisionColumns = []logColumn{
 		encoded, _ := json.Marshal(features) // text always can be
 		return encoded
 	}),
-	numberColumn("value", func(r *ad.LogRow) float64 { return r.Value }),
+	numberColumn("value", func(r *ad.LogRow) float64 { return r.TotalValue() }),
 }
 
 type decisionExport struct {

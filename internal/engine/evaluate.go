@@ -28,7 +28,7 @@ const (
 func (r Reward) of(row *ad.LogRow) float64 {
 	switch {
 	case r == ValueReward:
-		return row.Value
+		return row.TotalValue()
 	case r == ClickReward && row.Events[ad.Click], r == ConversionReward && row.Events[ad.Conversion]:
 		return 1
 	}

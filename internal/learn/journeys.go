@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,9 @@ func (c *Customers) addDecision(row *ad.LogRow, channel string) int32 {
 	if row.Events[ad.Conversion] {
 		c.Convert(customer, attribution.NoChannel, max(at, 1000*row.ConvertedAt), row.Value)
 	}
+	for _, order := range row.LaterOrders {
+		c.Convert(customer, attribution.NoChannel, max(at, 1000*order.At), order.Value)
+	}
 	return event
 }
 
@@ -77,8 +81,9 @@ func ReadCustomers(ctx context.Context, store Store, f JourneyFilter) (*Customer
 		if f.Progress != nil {
 			f.Progress()
 		}
-		if !f.Until.IsZero() && row.ConvertedAt >= f.Until.UnixMilli() {
-			row.Events[ad.Conversion] = false
+		if until := f.Until.UnixMilli(); !f.Until.IsZero() {
+			row.Events[ad.Conversion] = row.Events[ad.Conversion] && row.ConvertedAt < until
+			row.LaterOrders = slices.DeleteFunc(row.LaterOrders, func(o ad.Order) bool { return o.At >= until })
 		}
 		if wasSeen(row) && wanted(row.Brand) {
 			c.addDecision(row, f.Channel(row))

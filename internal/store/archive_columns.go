@@ -167,7 +167,7 @@ var archiveColumns = []archiveColumn{
 	realColumn("value", bareDetail, false, func(r *logRecord) *float64 { return &r.Value }),
 	idColumn("order_id", recordDetail, func(r *logRecord) *string { return &r.orderID }),
 	eventTimeColumn(ad.Impression, recordDetail), eventTimeColumn(ad.Viewable, recordDetail), eventTimeColumn(ad.Click, recordDetail),
-	eventTimeColumn(ad.Conversion, bareDetail),
+	eventTimeColumn(ad.Conversion, bareDetail), laterOrdersColumn,
 	textColumn("reason", bareDetail, func(r *logRecord) *string { return (*string)(&r.Reason) }),
 	realColumn("holdout_share", textDetail, false, func(r *logRecord) *float64 { return &r.HoldoutShare }),
 	textColumn("placement", textDetail, func(r *logRecord) *string { return &r.Placement }),

@@ -47,7 +47,7 @@ func (a *archiver) note(page []logRecord, events int64) {
 			if c.events += r.events(); r.User.ID != "" {
 				c.users++
 			}
-			c.hasOrders = c.hasOrders || r.orderID != ""
+			c.hasOrders = c.hasOrders || r.orderID != "" || len(r.LaterOrders) > 0
 			// A server uses a slate on one day only. An import may name one of its own again at any time.
 			if r.SlateID > 0 && !a.idleSlates[r.SlateID] && a.now.Sub(dayOfID(r.ID[:])) > oneDay+settledAfter {
 				a.idleSlates[r.SlateID] = true
@@ -63,7 +63,7 @@ func (r *logRecord) events() (n int64) {
 			n++
 		}
 	}
-	return n
+	return n + int64(len(r.LaterOrders))
 }
 
 // inTurns calls step for each index below n, in transactions so short that a server hardly waits for them.

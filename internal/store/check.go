@@ -156,6 +156,10 @@ func (c *checker) add(r *logRecord) {
 			c.Events++
 		}
 	}
+	for _, order := range r.LaterOrders {
+		c.sums.count(d, &ad.Event{Type: ad.Conversion, At: time.UnixMilli(order.At), Value: order.Value})
+		c.Events++
+	}
 	if capped := c.caps[d.CampaignID]; capped != nil && d.Reason != ad.Imported {
 		if at := d.ID.Time(); !at.Before(capped.dayOver) {
 			var day time.Time

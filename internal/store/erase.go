@@ -114,6 +114,9 @@ func (q *session) forgetUser(id ad.RequestID) {
 func (r *logRecord) forget(moved holdoutSums) {
 	known, counts := r.HoldoutCell()
 	r.User.ID, r.User.Features, r.ForeignID, r.orderID = "", nil, "", ""
+	for i := range r.LaterOrders {
+		r.LaterOrders[i].ID = ""
+	}
 	if !counts {
 		return
 	}

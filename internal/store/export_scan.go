@@ -177,7 +177,7 @@ func (p *archivedPages) filter() {
 			continue
 		}
 		if p.Clicked {
-			r.Events, r.eventAt, r.Value = [ad.NumEventTypes]bool{}, [ad.NumEventTypes]int64{}, 0
+			r.Events, r.eventAt, r.Value, r.LaterOrders = [ad.NumEventTypes]bool{}, [ad.NumEventTypes]int64{}, 0, nil
 		}
 		if kept++; kept <= i {
 			p.rows[kept-1] = *r
@@ -278,6 +278,8 @@ func (x *logScan) joinEvents(q *session, rows []logRecord) (events int64) {
 			if rows[0].Value += value; order != "" {
 				rows[0].orderID = order
 			}
+		} else if isLaterOrder(event) && string(rows[0].ID[:]) == string(id) {
+			rows[0].LaterOrders = append(rows[0].LaterOrders, ad.Order{ID: order, At: at, Value: value})
 		}
 	}
 	return events

@@ -20,7 +20,8 @@ type ledger struct {
 // A loggedDecision has what counting its events needs.
 type loggedDecision struct {
 	ad.Decision
-	events [ad.NumEventTypes]bool
+	events      [ad.NumEventTypes]bool
+	laterOrders int64
 }
 
 func (q *session) newLedger(sums *sums) *ledger {
@@ -53,8 +54,8 @@ func (l *ledger) recall(ids []ad.RequestID) {
 		l.decisions[d.ID] = &loggedDecision{Decision: d}
 	}, &id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare, &d.Placement)
 	lookUpLater(l.q, eventsByID, keys, func() {
-		if d := l.decisions[ad.RequestID(id)]; d != nil && event < int64(ad.NumEventTypes) {
-			d.events[event] = true
+		if d := l.decisions[ad.RequestID(id)]; d != nil {
+			d.note(event)
 		}
 	}, &id, &event)
 }
@@ -72,7 +73,8 @@ var insertEvents = newBulk("events", 7, "DO NOTHING")
 
 // addEvent reports whether the event is new. An order counts once a campaign, in whichever partition it lies.
 func (l *ledger) addEvent(d *loggedDecision, e *ad.Event) bool {
-	if d.events[e.Type] {
+	eventType, free := d.rowFor(e)
+	if !free {
 		return false
 	}
 	var user, campaign any
@@ -88,8 +90,8 @@ func (l *ledger) addEvent(d *loggedDecision, e *ad.Event) bool {
 		user = orNull(d.User.ID)
 		l.buyers[d.User.ID].note(d.ID, e.Type)
 	}
-	d.events[e.Type] = true
-	l.newEvents = append(l.newEvents, d.ID[:], int64(e.Type), e.At.UnixMilli(), user, campaign, orNull(e.OrderID), e.Value)
+	d.note(eventType)
+	l.newEvents = append(l.newEvents, d.ID[:], eventType, e.At.UnixMilli(), user, campaign, orNull(e.OrderID), e.Value)
 	l.sums.count(&d.Decision, e)
 	return true
 }

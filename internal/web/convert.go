@@ -24,7 +24,7 @@ type conversionRequest struct {
 }
 
 type conversionReply struct {
-	Status string `json:"status" enum:"accepted,duplicate,ignored" doc:"A duplicate's order or click has converted before. Bots are ignored."`
+	Status string `json:"status" enum:"accepted,duplicate,ignored" doc:"A duplicate's order has been counted, or its click has had its 20 orders. Bots are ignored."`
 }
 
 // withClick adds a click's token to a destination, whose other parameters and fragment stay as they were written.

@@ -83,7 +83,9 @@ func TestAnOrderCountsOnce(t *testing.T) {
 	a.convert("", first, "o-1").want("status", "duplicate")
 	a.convert(ad.Server, second, " o-1").want("status", "duplicate")
 	a.convert(ad.Server, second, "o-2").want("status", "accepted")
-	a.report("shoes").want("conversions", 2, "conversion_value", 20)
+	a.convert("", first, "o-3").want("status", "accepted") // the reader came back and bought again
+	a.convert("", first, "").want("status", "duplicate")
+	a.report("shoes").want("conversions", 3, "conversion_value", 30)
 }
 
 func TestRepeatedCallsWithoutAKeyWriteNothing(t *testing.T) {
@@ -95,15 +97,17 @@ func TestRepeatedCallsWithoutAKeyWriteNothing(t *testing.T) {
 		a.send("", "POST "+d.text("viewable_url"), "")
 		a.convert("", a.follow(d), fmt.Sprint("o-", i))
 	}
-	repeat(0)
+	for i := range ad.MaxOrders {
+		repeat(i)
+	}
 	before := a.contents()
-	for i := range 20 {
+	for i := range ad.MaxOrders + 5 {
 		repeat(i)
 	}
 	if a.contents() != before {
 		t.Error("the database changed")
 	}
-	a.report("shoes").want("impressions", 1, "viewable", 1, "clicks", 1, "conversions", 1)
+	a.report("shoes").want("impressions", 1, "viewable", 1, "clicks", 1, "conversions", ad.MaxOrders)
 }
 
 func TestCallsWithoutAKeyAreLimited(t *testing.T) {

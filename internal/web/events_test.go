@@ -80,9 +80,9 @@ func TestConversionsByUserAndByOrder(t *testing.T) {
 	a.post(event(clicked, "click"), event(shownLater, "impression"))
 	a.post(order("o-1"), event(shownLater, "conversion", `"order_id":"o-1"`)).want("duplicates", 2)
 	a.post(order("o-2")).want("accepted", 1)
-	a.post(order("o-3")).want("duplicates", 1) // a decision converts once
+	a.post(order("o-3"), order("o-3")).want("accepted", 1, "duplicates", 1)
 	a.report("boots").want("conversions", 1, "conversion_value", 59.9)
-	a.report("shoes").want("conversions", 1, "conversion_value", 59.9)
+	a.report("shoes").want("conversions", 2, "conversion_value", 2*59.9)
 }
 
 func TestAlteredEventURLsCountNothing(t *testing.T) {

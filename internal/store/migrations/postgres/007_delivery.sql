@@ -133,7 +133,7 @@ FROM decisions d
   -- A plain join would read the events of all times for the decisions of one day.
   LEFT JOIN LATERAL (SELECT count(*) FILTER (WHERE type = 0)::integer AS impression, count(*) FILTER (WHERE type = 1)::integer AS viewable,
       count(*) FILTER (WHERE type = 2)::integer AS click, count(*) FILTER (WHERE type = 3)::integer AS conversion,
-      coalesce(max(value), 0) AS value, max(order_id) AS order_id
+      coalesce(sum(value), 0) AS value, max(order_id) FILTER (WHERE type = 3) AS order_id
     FROM events WHERE request_id = d.id) e ON TRUE;
 
 CREATE FUNCTION adloop_analytics.log_key(at timestamptz) RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE
