@@ -186,7 +186,7 @@ func (v *consoleVisit) findTheResults() {
 		v.wantText(".stats", figure)
 	}
 	v.Goto(v.server + "/console/placements/sidebar")
-	v.wantText(".stats", "Impressions 1 In view 1 Clicks 1 Conversions 1")
+	v.wantText(".stats", "Impressions 1 Viewable 1 Clicks 1 Conversions 1")
 }
 
 func (v *consoleVisit) useTheSettings() {

@@ -77,21 +77,16 @@ func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 		{"review", "review", "#draft", "to go"},
 		{"rejected", "review?status=rejected", "#edits", "One word is too vague"},
 		{"loop", "learning/clicks?show=versions", "#versions", "log loss"},
+		{"what-if", "what-if", "#answer", "fewer clicks"},
+		{"attribution", "attribution", "#channels", "shoes/click"},
 	} {
 		p.Goto(d.url + page[1])
 		look(page[0], page[2], page[3])
 	}
 
-	p.Goto(d.url + "what-if")
-	p.Type(`[name="other"]`, "uniform")
-	p.Follow("main .button.primary")
-	look("what-if", "#answer", "fewer clicks")
-
-	p.Goto(d.url + "attribution")
-	p.Eval(`document.querySelector("[name=brand]").value = "Northwind"`)
 	p.Eval(`document.querySelector("[name=period]").value = "all"`)
 	p.Follow("main .button.primary")
-	look("attribution", "#channels", "shoes/click")
+	p.Wait(`document.querySelector("#channels")?.closest(".card").textContent.includes("all time")`)
 	wantSameCredit(t, d.get(t, strings.TrimPrefix(p.Eval(`document.querySelector("[download]").href`).(string), d.url)),
 		run(t, "", "attribute", "--db", d.db, "--brand", "Northwind", "--window", "30d", "--json"))
 

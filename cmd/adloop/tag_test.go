@@ -73,6 +73,15 @@ func tagConversions(r *tagRig) {
 	land()
 	r.Want(`adloop.convert({order_id: "18", value: 12.5})`, true) // the same order, after another click
 	r.waitReport("clicks=2", "conversions=1", "conversion_value=12.5")
+	r.Want(`Promise.all([19, 20].map(order_id => adloop.convert({order_id, value: 1})))`, []bool{true, true}) // two orders after one click
+	r.waitReport("conversions=3", "conversion_value=14.5")
+
+	r.fault("/v1/conversions", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	r.Want(`adloop.convert({order_id: "while down", value: 2})`, false)
+	r.WantNoErrors("CORS policy", "Failed to load resource")
+	r.fault("/v1/conversions", nil)
+	r.Goto(r.shop.URL + "/landing")
+	r.waitReport("conversions=4", "conversion_value=16.5")
 
 	r.BeforeEachPage(`{ const now = Date.now(); Date.now = () => now + 31 * 86400e3 }`)
 	r.Goto(r.shop.URL + "/landing")
@@ -81,7 +90,7 @@ func tagConversions(r *tagRig) {
 	r.BeforeEachPage(`Object.defineProperty(window, "localStorage", {get() { throw new DOMException("blocked") }})`)
 	land()
 	r.Want(`history.replaceState(0, "", "/cart"), adloop.convert()`, true)
-	r.waitReport("conversions=2")
+	r.waitReport("conversions=5")
 }
 
 func tagUnderStrictPolicy(r *tagRig) {
@@ -110,6 +119,14 @@ func tagSpace(r *tagRig) {
 		r.open(page + r.script())
 		r.waitStates("filled")
 		r.Want(`[slots()[0].offsetHeight, part("a").offsetHeight, part("a").offsetWidth >= 300]`, []any{height, height, true})
+		r.wantNoShift()
+	}
+
+	// The snippet holds its place in any kind of container, and under the usual style resets.
+	for _, container := range []string{"display:flex", "display:flex;flex-direction:column;align-items:center", "display:grid;grid-template-columns:auto 1fr", "float:left", "width:200px"} {
+		r.open(`<style>canvas { display: block; max-width: 100%; height: auto }</style><div style="` + container + `">` + r.snippet("side") + `<p>Beside it.</p></div>`)
+		r.waitStates("filled")
+		r.Want(`[part("a").offsetHeight >= 250, part("a").offsetWidth >= 160]`, []bool{true, true})
 		r.wantNoShift()
 	}
 
@@ -187,8 +204,8 @@ func tagWithoutAnAd(r *tagRig) {
 
 	r.put("/elsewhere", page)
 	r.Goto(r.shop.URL + "/elsewhere#adloop-debug")
-	r.Wait(`own.parentNode.shadowRoot?.textContent.includes("a registered site")`)
-	r.WantNoErrors("CORS policy", "Failed to load resource")
+	r.Wait(`own.parentNode.shadowRoot?.textContent.includes("not a registered site")`)
+	r.Want(`adloop.why()[0].reason`, "unknown_site")
 	r.Screenshot("tag-debug")
 }
 

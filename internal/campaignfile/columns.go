@@ -26,7 +26,7 @@ var settings = []setting{
 	{"priority", "", asInt}, {"weight", "", asFloat}, {"house", "", asBool}, {"placements", "", asList},
 	{"targeting", "", asJSON}, {"sites", "targeting.sites", asList}, {"topics", "targeting.topics", asList},
 	{"keywords", "targeting.keywords", asList}, {"exclude_keywords", "targeting.exclude_keywords", asList},
-	{"segments", "targeting.segments", asList}, {"devices", "targeting.devices", asList},
+	{"segments", "targeting.segments", asList}, {"devices", "targeting.devices", asDevices},
 }
 
 func asText(f table.Field) any  { return f.String() }
@@ -41,6 +41,19 @@ func asList(f table.Field) any {
 		return asJSON(f)
 	}
 	return SplitList(f.String())
+}
+
+// asDevices also takes the editor's word for a mobile.
+func asDevices(f table.Field) any {
+	list := asList(f)
+	if devices, ok := list.([]string); ok {
+		for i := range devices {
+			if strings.EqualFold(devices[i], "phone") {
+				devices[i] = "mobile"
+			}
+		}
+	}
+	return list
 }
 
 func asFrequencyCap(f table.Field) any {
@@ -60,15 +73,25 @@ func SplitList(list string) (entries []string) {
 	return entries
 }
 
+// otherNames are what the console's editor and media plans call the columns.
+var otherNames = map[string]string{
+	"id": "campaign_id campaign", "brand": "advertiser", "destination": "link landing_page landing_url destination_url click_url",
+	"text": "anchor_text anchor creative_text ad_text headline", "cta": "button_text call_to_action", "image_url": "image", "layout": "shape",
+	"start": "start_date first_day", "end": "end_date last_day", "pacing": "pace", "house": "house_ad", "brief": "about_the_brand",
+	"max_impressions": "ads_in_all total_cap", "max_daily_impressions": "ads_a_day daily_cap", "frequency_cap": "ads_for_one_reader",
+	"placements": "placement", "sites": "site", "devices": "device", "segments": "reader_segments",
+}
+
 // Columns returns those that Read takes. The first is the id.
 func Columns() []table.Column {
 	columns := []table.Column{
-		{Name: "id", Aliases: []string{"campaign_id", "campaign"}, Required: true},
-		{Name: "text", Aliases: []string{"anchor_text", "anchor", "creative_text", "headline"}},
-		{Name: "anchor_id"}, {Name: "cta"}, {Name: "image_url"}, {Name: "layout"},
+		{Name: "id", Required: true}, {Name: "text"}, {Name: "anchor_id"}, {Name: "cta"}, {Name: "image_url"}, {Name: "layout"},
 	}
 	for _, s := range settings {
 		columns = append(columns, table.Column{Name: s.column})
+	}
+	for i := range columns {
+		columns[i].Aliases = strings.Fields(otherNames[columns[i].Name])
 	}
 	return columns
 }

@@ -17,16 +17,25 @@ import (
 	"github.com/adloop/adloop/internal/table"
 )
 
+// bytesInRow bounds the memory that a small, compressed file can take.
+const bytesInRow = 1000
+
 // Read returns a table's campaigns, checked, in the order of their first rows. The reader must have been opened with
-// Columns. Rows without an id get defaultID. If maxRows is not 0, more rows are an error.
+// Columns. Rows without an id get defaultID. If maxRows is not 0, more rows are an error, and so is more text than bytesInRow for each.
 func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error) {
+	if err := checkSpelling(r); err != nil {
+		return nil, err
+	}
 	var drafts []*draft
 	byID := map[string]*draft{} // in lower case
-	for rows := 1; r.Next(); rows++ {
+	for rows, held := 1, 0; r.Next(); rows++ {
 		if maxRows > 0 && rows > maxRows {
 			return nil, r.Failf("there are more rows than the limit of %d; split the file", maxRows)
 		}
 		id := norm.NFC.String(cmp.Or(r.Field("id").ID(), defaultID)) // an accent that stands apart is no letter
+		if id == "" {
+			return nil, r.Failf("the id is empty; write it in each row of its campaign, and merge no cells")
+		}
 		d := byID[strings.ToLower(id)]
 		if d == nil {
 			d = &draft{id: id, line: r.Line(), cells: map[string]json.RawMessage{}}
@@ -34,7 +43,9 @@ func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error
 		} else if d.id != id {
 			return nil, r.Failf("the id is %.80q here and %.80q in an earlier row; spell them alike, or tell them apart by more than letter case", id, d.id)
 		}
-		d.add(r)
+		if held += len(id) + d.add(r); maxRows > 0 && held > maxRows*bytesInRow {
+			return nil, r.Failf("the file holds more text than the limit of %d MB; split it", maxRows*bytesInRow/1_000_000)
+		}
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -67,7 +78,8 @@ func (d *draft) lineOf(fault error) int {
 	return d.line
 }
 
-func (d *draft) add(r *table.Reader) {
+// add returns about how many bytes the row has.
+func (d *draft) add(r *table.Reader) (size int) {
 	for _, s := range settings {
 		field := r.Field(s.column)
 		if field.Empty() {
@@ -79,7 +91,7 @@ func (d *draft) add(r *table.Reader) {
 		} else if old != nil && !bytes.Equal(old, value) {
 			_ = r.Failf("%s is %.80s here, and %.80s in an earlier row of this campaign", s.column, value, old)
 		}
-		d.cells[s.column] = value
+		d.cells[s.column], size = value, size+len(value)
 	}
 	anchor := ad.Anchor{
 		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(), CTA: r.Field("cta").String(),
@@ -91,6 +103,7 @@ func (d *draft) add(r *table.Reader) {
 		}
 		d.anchors, d.lines = append(d.anchors, anchor), append(d.lines, r.Line())
 	}
+	return size + len(anchor.ID) + len(anchor.Text) + len(anchor.CTA) + len(anchor.ImageURL) + len(anchor.Layout)
 }
 
 func (d *draft) campaign() (*ad.Campaign, error) {

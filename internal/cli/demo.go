@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/console"
 	"github.com/adloop/adloop/internal/engine"
 	"github.com/adloop/adloop/internal/fetch"
 	"github.com/adloop/adloop/internal/sim"
@@ -108,6 +109,9 @@ func (t *tour) serve(ctx context.Context, listener net.Listener, log *slog.Logge
 	server, err := t.app.newServer(ctx, web.Config{Store: t.db, Version: version(), Log: log},
 		&serveFlags{reviewsPerDay: demoReviewsPerDay, rewardWindow: store.DefaultRewardWindow, openConsole: true})
 	if err != nil {
+		return err
+	}
+	if err := server.Console.(*console.Console).WorkOutExamples(ctx, sim.DemoBrand); err != nil {
 		return err
 	}
 	consoleURL := t.APIURL + "/console/"

@@ -61,6 +61,28 @@ var wantAccess = map[string]string{
 	"POST /console/people/{id}/role":       "admin",
 	"POST /console/people/{id}/remove":     "admin",
 	"GET /console/changes":                 "admin",
+
+	"GET /console/{$}":                 "viewer admin",
+	"GET /console/results":             "viewer admin",
+	"GET /console/results/creatives":   "viewer admin",
+	"GET /console/results/segments":    "viewer admin",
+	"GET /console/results/placements":  "viewer admin",
+	"GET /console/results/delivery":    "viewer admin",
+	"GET /console/topics":              "viewer admin",
+	"GET /console/blocked":             "viewer admin",
+	"POST /console/blocked":            "admin",
+	"GET /console/attribution":         "viewer admin",
+	"POST /console/attribution":        "viewer admin",
+	"GET /console/export/{table}":      "viewer admin",
+	"GET /console/review":              "reviewer admin",
+	"GET /console/review/{candidate}":  "reviewer admin",
+	"POST /console/review/{candidate}": "reviewer admin",
+	"GET /console/learning":            "viewer admin",
+	"GET /console/learning/{loop}":     "viewer admin",
+	"POST /console/learning/{loop}":    "admin",
+	"GET /console/what-if":             "viewer admin",
+	"POST /console/what-if":            "viewer admin",
+	"POST /console/tasks/{id}/stop":    "viewer admin",
 }
 
 var wildcard = regexp.MustCompile(`\{[a-z]+\}`)
@@ -69,7 +91,6 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	h := newHarness(t)
 	h.put(ad.Campaign{ID: "shoes"})
 	want := maps.Clone(wantAccess)
-	maps.Copy(want, resultAccess)
 	// What each request would change, if it were let through.
 	tempting := func(token string) url.Values {
 		return url.Values{"csrf": {token}, "host": {"example.org"}, "name": {"Intruder"}, "role": {"admin"}, "paused": {"yes"}}

@@ -59,17 +59,26 @@ func (a *analysis) startAttribution(r *request) error {
 	if err != nil {
 		return err
 	}
-	model := r.form.choice("model", attributionModels)
-	q := AttributionQuery{Brand: r.form.text("brand"), Model: model.Value, Channels: r.form.choice("channels", attributionChannels).Value}
-	var period string
-	q.Since, period = r.form.lookBack(a.Now())
-	if err := r.form.refuse("brand", ad.CheckText("the brand", q.Brand, 0, 200)); err != nil || r.form.failed() {
-		return cmp.Or(err, a.showAttribution(r))
+	t := a.attributionTask(r.form, s.report().Decisions)
+	if r.form.failed() {
+		return a.showAttribution(r)
 	}
-	title, decisions := fmt.Sprintf("%s, %s: %s", cmp.Or(q.Brand, "All brands"), period, strings.ToLower(model.Label)), s.report().Decisions
-	return a.start(r, task{attributionKind, title, r.form.only("brand", "model", "channels", "period"), func(ctx context.Context, progress func(float64)) (any, error) {
+	return a.start(r, t)
+}
+
+// attributionTask reads the form's question about a log of so many decisions.
+func (a *analysis) attributionTask(f *form, decisions int64) task {
+	model := f.choice("model", attributionModels)
+	q := AttributionQuery{Brand: f.text("brand"), Model: model.Value, Channels: f.choice("channels", attributionChannels).Value}
+	var period string
+	q.Since, period = f.lookBack(a.Now())
+	if err := ad.CheckText("the brand", q.Brand, 0, 200); err != nil {
+		f.fail("brand", err.Error())
+	}
+	title := fmt.Sprintf("%s, %s: %s", cmp.Or(q.Brand, "All brands"), period, strings.ToLower(model.Label))
+	return task{attributionKind, title, f.only("brand", "model", "channels", "period"), func(ctx context.Context, progress func(float64)) (any, error) {
 		return a.Results.Attribute(ctx, q, countingUpTo(decisions, progress))
-	}})
+	}}
 }
 
 type channelRow struct {
@@ -103,15 +112,10 @@ func (a *analysis) showAttribution(r *request) error {
 		Pager                             pager
 		Brands, Models, Channels, Periods []option
 	}{Answer: &Attribution{}, Brands: a.brands(), Models: attributionModels, Channels: attributionChannels, Periods: lookBacks}
-	if r.reads() && !r.form.Has("task") { // the latest answer says more than an empty form
-		latest, err := a.Store.Tasks(r.Context(), attributionKind, 1, a.Now())
-		if err != nil {
-			return err
-		} else if len(latest) > 0 {
-			r.form.Set("task", latest[0].ID)
-		}
+	err := a.chooseLatestTask(r, attributionKind)
+	if err != nil {
+		return err
 	}
-	var err error
 	if v.Tasks, err = a.tasks(r, attributionKind, v.Answer); err != nil {
 		return err
 	}

@@ -129,12 +129,6 @@ func (a *analysis) showBlocked(r *request) error {
 	})
 }
 
-// pageOf is paginate for a list that is read a page at a time.
-func pageOf(r *request, total, size int) pager {
-	_, p := paginate(r, make([]struct{}, total), size)
-	return p
-}
-
 // judgeArticle takes an article by its id from a row of the list, or by its address.
 func (a *analysis) judgeArticle(r *request) error {
 	back := linkTo("/console/blocked", "campaign", r.form.text("campaign"), "show", r.form.text("show"), "page", r.form.text("page"))

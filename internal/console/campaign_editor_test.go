@@ -210,7 +210,7 @@ func TestTheListOfCampaigns(t *testing.T) {
 	}
 	c := h.signIn(ad.Admin)
 	c.get("/console/campaigns").want(http.StatusOK, "All 62", "Active 2", "Scheduled 60", "1–50 of 62", "from 1 Jan 2100")
-	c.get("/console/campaigns?page=99").want(http.StatusOK, "51–62 of 62", "Behind schedule")
+	c.get("/console/campaigns?page=99").want(http.StatusOK, "51–62 of 62", "Behind plan")
 	found := c.get("/console/campaigns?q=LEAVES+teah").want(http.StatusOK, "All 1", "Serving", "3 of 10")
 
 	c.post("/console/campaigns/tea/pause", found.fields("tbody form", "paused", "yes")).follow().want(http.StatusOK, "Teahouse is paused", "All 1", "Paused 1")

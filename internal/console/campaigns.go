@@ -18,7 +18,7 @@ type standing struct {
 
 var standings = map[ad.Reason]standing{
 	"":                 {"Serving", "good", "active"},
-	ad.Paced:           {"On schedule", "good", "active"},
+	ad.Paced:           {"On plan", "good", "active"},
 	ad.DailyCapped:     {"Done for today", "info", "active"},
 	ad.NoCandidates:    {"No approved ad", "bad", "active"},
 	ad.NotStarted:      {"Scheduled", "info", "scheduled"},
@@ -34,6 +34,7 @@ var standings = map[ad.Reason]standing{
 	ad.Bot:             {Label: "Bot"},
 	ad.Prefetch:        {Label: "Prefetch"},
 	engine.Outranked:   {Label: "Outranked", Tone: "info"},
+	engine.UnknownSite: {Label: "Not one of your sites", Tone: "bad"},
 }
 
 func standingOf(reason ad.Reason) standing {
@@ -49,7 +50,11 @@ type campaignRow struct {
 
 func (c *Console) campaignRow(r *request, campaign *ad.Campaign) campaignRow {
 	delivery := c.Engine.Delivery(r.Context(), campaign.ID)
-	return campaignRow{Campaign: campaign, Standing: standingOf(delivery.Reason), Delivery: delivery}
+	row := campaignRow{Campaign: campaign, Standing: standingOf(delivery.Reason), Delivery: delivery}
+	if row.Behind() && delivery.Reason != ad.NoCandidates { // which is the cause, and says more
+		row.Standing.Label, row.Standing.Tone = "Behind plan", "warn"
+	}
+	return row
 }
 
 // Behind reports whether a paced campaign has served under nine tenths of what was due, by more than chance.

@@ -38,7 +38,7 @@ var settingWords = map[string]string{
 	"start": "first day", "end": "last day", "max_impressions": "ads in all", "max_daily_impressions": "ads a day", "pacing": "pace",
 	"frequency_cap.impressions": "ads for one reader", "frequency_cap.hours": "within hours", "house": "house ad",
 	"targeting.exclude_keywords": "keywords to keep away from", "safety.block": "blocked articles", "brief": "about the brand",
-	"avoid": "words not to use", "generate": "drafts for an article", "holdout": "comparison group", "top_k": "ads to try",
+	"avoid": "words not to use", "generate": "drafts for an article", "top_k": "ads to try",
 }
 
 var changeLine = regexp.MustCompile(`(?m)^(?:anchors\[(\d+)\]\.)?([a-z_.]+): (.* → .*)$`)

@@ -81,6 +81,30 @@ func (f *form) whole(name string) *int64 {
 	return &value
 }
 
+// only returns those of the named fields that are filled in.
+func (f *form) only(names ...string) url.Values {
+	values := url.Values{}
+	for _, name := range names {
+		if value := f.text(name); value != "" {
+			values.Set(name, value)
+		}
+	}
+	return values
+}
+
+// choice returns the option that a field names, or the first if it is empty.
+func (f *form) choice(name string, among []option) option {
+	for _, o := range among {
+		if o.Value == f.text(name) {
+			return o
+		}
+	}
+	if f.text(name) != "" {
+		f.fail(name, "choose one from the list")
+	}
+	return among[0]
+}
+
 // fail notes a field's first fault.
 func (f *form) fail(name, message string) {
 	f.Errors[name] = cmp.Or(f.Errors[name], sentence(message))
@@ -132,26 +156,4 @@ func options(pairs ...string) (list []option) {
 		list = append(list, option{pair[0], pair[len(pair)-1]})
 	}
 	return list
-}
-
-// A pager leads through a long list.
-type pager struct {
-	First, Last, Total int
-	Previous, Next     string
-}
-
-// paginate returns the part of items that the query's page asks for.
-func paginate[T any](r *request, items []T, size int) ([]T, pager) {
-	query, pages := r.URL.Query(), max(1, (len(items)+size-1)/size)
-	number, _ := strconv.Atoi(query.Get("page")) // anything else is the first
-	number = min(max(number, 1), pages)
-	at := func(n int) string {
-		if n < 1 || n > pages {
-			return ""
-		}
-		query.Set("page", strconv.Itoa(n))
-		return "?" + query.Encode()
-	}
-	p := pager{First: (number-1)*size + 1, Last: min(number*size, len(items)), Total: len(items), Previous: at(number - 1), Next: at(number + 1)}
-	return items[p.First-1 : p.Last], p
 }

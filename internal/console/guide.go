@@ -83,8 +83,11 @@ func (c *Console) guidePlacement(r *request) error {
 func (c *Console) guideCampaign(r *request) error {
 	base, typed := blankCampaign(), r.form
 	r.form = newForm(campaignValues(base))
-	for _, name := range []string{"brand", "destination", anchorField(0, "text"), anchorField(0, "cta")} {
+	for _, name := range []string{"brand", "destination", "time_zone", anchorField(0, "text"), anchorField(0, "cta")} {
 		r.form.Set(name, typed.Get(name))
+	}
+	if _, err := time.LoadLocation(r.form.text("time_zone")); err != nil { // the browser gave it, so nobody could put it right
+		r.form.Del("time_zone")
 	}
 	store := func(r *request) error {
 		_, _, err := c.storeCampaign(r, base, nil)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -72,12 +73,21 @@ func checkImage(content []byte) (format string, err error) {
 	if max(size.Width, size.Height) > ad.MaxImageSide {
 		return "", ad.Errorf(ad.TooLarge, "the image is %d by %d pixels, and the limit is %d a side", size.Width, size.Height, ad.MaxImageSide)
 	}
+	if tellsPlace(content) {
+		return "", ad.Errorf(ad.Invalid, "the photo records where it was taken, which every reader could see; export it without its location, or upload a screenshot of it")
+	}
 	decoding.Lock()
 	defer decoding.Unlock()
 	if _, _, err := image.Decode(bytes.NewReader(content)); err != nil {
 		return "", ad.Errorf(ad.Invalid, "the image is damaged, cut short, or an animated WebP; save it again")
 	}
 	return format, nil
+}
+
+// tellsPlace looks for Exif's pointer to its GPS fields (tag 0x8825, one long) in either byte order, and for XMP's latitude.
+func tellsPlace(content []byte) bool {
+	return slices.ContainsFunc([]string{"\x88\x25\x00\x04\x00\x00\x00\x01", "\x25\x88\x04\x00\x01\x00\x00\x00", ":GPSLatitude"},
+		func(mark string) bool { return bytes.Contains(content, []byte(mark)) })
 }
 
 // serveImage answers readers of any site.

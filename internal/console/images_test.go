@@ -57,11 +57,14 @@ func TestWhatIsNoImageIsRefused(t *testing.T) {
 	h := newHarness(t)
 	stored, admin := h.put(ad.Campaign{ID: "shoes"}), h.signIn(ad.Admin)
 	whole := picture(600, png.Encode)
+	photo := picture(60, func(w io.Writer, m image.Image) error { return jpeg.Encode(w, m, nil) })
+	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x88\x25\x00\x04\x00\x00\x00\x01\x00\x00\x00\x1a\x00\x00\x00\x00"
 	for content, want := range map[string]string{
 		`<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>`: "SVG is not taken",
-		"":                        "not a PNG",
-		whole[:len(whole)-30]:     "damaged",
-		picture(4097, png.Encode): "4097 by 40 pixels",
+		"":                           "not a PNG",
+		photo[:2] + exif + photo[2:]: "where it was taken",
+		whole[:len(whole)-30]:        "damaged",
+		picture(4097, png.Encode):    "4097 by 40 pixels",
 		whole + strings.Repeat(" ", ad.MaxImageBytes): "larger than 2 MB",
 	} {
 		form := admin.get("/console/campaigns/shoes").fields("#editor", "brand", "Typed")

@@ -33,7 +33,7 @@ func TestPinUnpinRollBackAndRun(t *testing.T) {
 	c := h.signIn(ad.Admin)
 	const path = "/console/learning/weights"
 	c.get("/console/learning").wantIn("#weights", "Version 3", "Promoted", "It won again.").wantIn("#safety", "Built-in", "Not run yet")
-	c.get(path).wantIn("#runs tr:nth-child(2)", "Version 2 Not promoted It lost. Examples 12,000 Error (log loss) 0.1235 Search clicks 3")
+	c.get(path).wantIn("#runs tr:nth-child(2)", "Version 2 Not promoted It lost. Figures Examples 12,000 Error (log loss) 0.1235 Search clicks 3")
 	for _, step := range []struct {
 		form         string
 		status, live int

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -109,6 +110,13 @@ func (a *analysis) advise(r *request, s *scope) (all []advice, err error) {
 	}
 	if behind > 0 {
 		all = append(all, advice{"warning", plural(behind, "campaign") + " behind plan", link{"See delivery", "/console/results/delivery"}})
+	}
+	// Anybody can make up an origin, so only the twin of a registered site is named here.
+	for _, u := range a.unserved(unservedShown) {
+		if host := u.Request.Site; u.UnknownSite() && (a.Engine.IsSite("www."+host) || a.Engine.IsSite(strings.TrimPrefix(host, "www."))) {
+			all = append(all, advice{"sites", host + " asks for ads, but is not one of your sites", link{"See sites", u.Why}})
+			break
+		}
 	}
 	report := s.report()
 	if report.Blocking.Share >= notableBlocking {

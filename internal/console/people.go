@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/adloop/adloop/internal/ad"
 )
 
@@ -55,15 +57,23 @@ func (c *Console) changeRole(r *request) error {
 	if err := ad.CheckPersonRole(role); err != nil {
 		return err
 	}
-	return c.afterChangingPerson(r, c.Store.SetRole(r.Context(), r.id(), role), "The role is changed.")
+	return c.changePerson(r, role, "The role is changed.", func() error { return c.Store.SetRole(r.Context(), r.id(), role) })
 }
 
 func (c *Console) removePerson(r *request) error {
-	return c.afterChangingPerson(r, c.Store.RemovePerson(r.Context(), r.id()), "Removed, and signed out everywhere.")
+	return c.changePerson(r, "", "Removed, and signed out everywhere.", func() error { return c.Store.RemovePerson(r.Context(), r.id()) })
 }
 
-func (c *Console) afterChangingPerson(r *request, err error, message string) error {
-	switch {
+// changePerson makes a change that leaves the route's person with a role, or with none.
+func (c *Console) changePerson(r *request, role ad.Role, message string, change func() error) error {
+	people, err := c.Store.People(r.Context())
+	if err != nil {
+		return err
+	}
+	if role != ad.Admin && slices.ContainsFunc(people, func(p ad.Person) bool { return p.ID == r.id() && p.Role == ad.Admin && p.PasswordHash != "" }) {
+		message += " As they were an admin, all unused password links have ended. Revoke any API key that they may hold."
+	}
+	switch err := change(); {
 	case ad.CodeOf(err) == ad.Conflict:
 		r.form = newForm(nil)
 		r.form.fail("", err.Error())

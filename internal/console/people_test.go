@@ -80,3 +80,20 @@ func TestChangingAPasswordNeedsTheOldOne(t *testing.T) {
 	}
 	h.signInAs("Senior Analyst")
 }
+
+func TestAFormerAdminCannotComeBackByAKeptLink(t *testing.T) {
+	for _, action := range []string{"/remove", "/role"} {
+		h := newHarness(t)
+		owner, leaver := h.addPerson("Owner", ad.Admin), h.addPerson("Leaver", ad.Admin)
+		c := h.signInAs("Leaver")
+		kept := []string{
+			c.post("/console/people/"+owner.ID+"/invite", nil).text("#link"),
+			c.post("/console/people", url.Values{"name": {"Back door"}, "role": {"admin"}}).text("#link"),
+		}
+		h.visitor().get(kept[0]).want(http.StatusOK)
+		h.signInAs("Owner").post("/console/people/"+leaver.ID+action, url.Values{"role": {"viewer"}}).follow().want(http.StatusOK, "links have ended")
+		for _, link := range kept {
+			h.visitor().get(link).want(http.StatusNotFound)
+		}
+	}
+}

@@ -85,7 +85,8 @@ func (c *Console) showPlacement(r *request) error {
 	}
 	row := rows[i]
 	if r.reads() {
-		r.form = newForm(url.Values{"name": {row.Name}, "layout": {row.Layout}, "paused": ticked(row.Paused)})
+		r.form = newForm(placementValues(row.Placement))
+		r.form.Set("base", r.form.Encode())
 	}
 	return r.render(page{
 		Template: "placement", Title: cmp.Or(row.Name, row.ID), Section: "placements", Back: link{"Placements", "/console/placements"},
@@ -104,7 +105,24 @@ func (c *Console) snippet(r *request, p ad.Placement) snippet {
 	return snippet{c.Snippet(base, p), err == nil && isOwnMachine(address.Hostname())}
 }
 
+func placementValues(p ad.Placement) url.Values {
+	return url.Values{"name": {p.Name}, "layout": {p.Layout}, "paused": ticked(p.Paused)}
+}
+
+// savePlacement changes only the fields that differ from the form's base, so that it undoes nobody's pause.
 func (c *Console) savePlacement(r *request) error {
+	registered, err := c.Store.Placements(r.Context())
+	if err != nil {
+		return err
+	}
+	base, _ := url.ParseQuery(r.form.Get("base")) // without one, all of the form is a change
+	if i := slices.IndexFunc(registered, func(p ad.Placement) bool { return p.ID == r.id() }); i >= 0 && len(base) > 0 {
+		for name, stored := range placementValues(registered[i]) {
+			if sameValues(r.form.Values[name], base[name]) {
+				r.form.Values[name] = stored
+			}
+		}
+	}
 	store := func(r *request) error {
 		return c.storePlacement(r, ad.Placement{ID: r.id(), Name: r.form.text("name"), Layout: r.form.text("layout"), Paused: r.form.checked("paused")})
 	}

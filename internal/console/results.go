@@ -163,7 +163,10 @@ func (s *scope) Tabs() []link {
 func (s *scope) page(name string, data any) page {
 	p := page{Template: name, Title: "Results", Lead: "All campaigns together.", Section: "results", Assets: []string{"figures.css"}, Data: data}
 	if s.Campaign != nil {
-		p.Title, p.Lead = "Results of "+s.ID, cmp.Or(s.Campaign.Brand, "Known only from imported decisions.")
+		p.Title, p.Lead = "Results of "+cmp.Or(s.Campaign.Brand, s.ID), "The campaign "+s.ID+"."
+		if !s.Editable() {
+			p.Lead = "Known only from imported decisions."
+		}
 	}
 	return p
 }

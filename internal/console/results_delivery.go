@@ -83,8 +83,6 @@ func (a *analysis) delivery(r *request, c campaignResult) deliveryRow {
 	row := deliveryRow{campaignRow: a.campaignRow(r, c.Campaign), Served: c.Served, Paced: c.Limits().HasGoal()}
 	if len(c.Anchors) == 0 {
 		row.Standing = standing{Label: "Imported"}
-	} else if row.Behind() {
-		row.Standing.Label, row.Standing.Tone = "Behind plan", "warn"
 	}
 	return row
 }

@@ -17,6 +17,9 @@ type finding struct {
 	Whisker         template.HTML
 }
 
+// Settled reports whether the estimate is more than chance. Until then, its size would be taken for a result.
+func (f finding) Settled() bool { return f.Lift != nil && (f.Tone == "good" || f.Tone == "bad") }
+
 func (f *finding) draw() error {
 	if f.Lift == nil {
 		return nil
@@ -64,7 +67,7 @@ func describeHoldout(h engine.HoldoutResult, held bool) finding {
 	default:
 		f.Badge, f.Tone, f.Headline = "Too early", "warn", "It is too early to tell"
 		if f.Text = "Readers will be compared with " + baseline + "."; h.ImpressionsNeeded != nil {
-			f.Text = fmt.Sprintf("Any difference from %s, could still be chance. A verdict may take about %s more impressions.", baseline, count(h.ImpressionsNeeded))
+			f.Text = fmt.Sprintf("Readers are compared with %s. So far any gap could be chance. A verdict may take about %s more impressions.", baseline, count(h.ImpressionsNeeded))
 		}
 	}
 	return f

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/url"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -33,11 +34,15 @@ type task struct {
 	work        func(ctx context.Context, progress func(share float64)) (answer any, err error)
 }
 
+func (t task) record(now time.Time) store.Task {
+	return store.Task{ID: strings.ToLower(rand.Text()), Kind: t.kind, Question: t.question.Encode(), Title: t.title, StartedAt: now}
+}
+
 func taskURL(kind, id string) string { return linkTo("/console/"+kind, "task", id) }
 
 // start starts a task, or joins an equal one, and sends the browser to its page.
 func (a *analysis) start(r *request, t task) error {
-	record := store.Task{ID: strings.ToLower(rand.Text()), Kind: t.kind, Question: t.question.Encode(), Title: t.title, StartedAt: a.Now()}
+	record := t.record(a.Now())
 	id, err := a.Store.StartTask(r.Context(), record)
 	if err != nil {
 		return err
@@ -150,15 +155,16 @@ func (a *analysis) tasks(r *request, kind string, answer any) (v taskView, err e
 	return v, err
 }
 
-// only returns those of the named fields that are filled in.
-func (f *form) only(names ...string) url.Values {
-	values := url.Values{}
-	for _, name := range names {
-		if value := f.text(name); value != "" {
-			values.Set(name, value)
-		}
+// chooseLatestTask has a page that was asked nothing show the latest answer of its kind, which says more than an empty form.
+func (a *analysis) chooseLatestTask(r *request, kind string) error {
+	if !r.reads() || len(r.form.Values) > 0 {
+		return nil
 	}
-	return values
+	latest, err := a.Store.Tasks(r.Context(), kind, tasksListed, a.Now())
+	if i := slices.IndexFunc(latest, func(t store.Task) bool { return t.State == store.TaskDone }); i >= 0 {
+		r.form.Set("task", latest[i].ID)
+	}
+	return err
 }
 
 func (a *analysis) stopTask(r *request) error {
@@ -176,19 +182,6 @@ func (a *analysis) stopTask(r *request) error {
 }
 
 var lookBacks = options("7", "Last 7 days", "30", "Last 30 days", "90", "Last 90 days", "all", "All time")
-
-// choice returns the option that a field names, or the first if it is empty.
-func (f *form) choice(name string, among []option) option {
-	for _, o := range among {
-		if o.Value == f.text(name) {
-			return o
-		}
-	}
-	if f.text(name) != "" {
-		f.fail(name, "choose one from the list")
-	}
-	return among[0]
-}
 
 // lookBack reads the field "period". It returns the zero time for all time.
 func (f *form) lookBack(now time.Time) (since time.Time, label string) {

@@ -34,7 +34,7 @@ func TestHeadlineFiguresAreThoseOfTheRange(t *testing.T) {
 	c.settled("/console/?days=7").wantIn(".stats", "Impressions 400 +100.0% 62.5% viewable", "Clicks 20 −20.0%", "Click rate 5.00% −60.0% 3.18% to 7.47%", "Conversions 4 worth 50.00")
 	c.settled("/console/results?days=7&campaign=shoes").wantIn(".stats", "Impressions 300 ", "Clicks 12 ", "Click rate 4.00% ")
 	c.settled("/console/results?from=2027-03-13&to=2027-03-13").wantIn(".stats", "Impressions 270 ").wantIn(".timeline title", "11:00: 12.5%", "25 clicks in 200 impressions")
-	c.settled("/console/results").wantIn("#campaigns tbody", "shoes Northwind Serving 570 38 6.67%", "pans Northwind Serving 100 8 8.00%")
+	c.settled("/console/results").wantIn("#campaigns tbody", "Northwind shoes Serving 570 38 6.67%", "Northwind pans Serving 100 8 8.00%")
 	c.get("/console/results?from=2027-03-13&to=2027-03-12").want(http.StatusUnprocessableEntity, "The last day is before the first")
 	c.get("/console/results?from=2020-01-01").want(http.StatusUnprocessableEntity, "at most 366 days")
 	c.get("/console/export/days?from=yesterday").want(http.StatusBadRequest)
@@ -131,7 +131,7 @@ func TestHoldoutInPlainWords(t *testing.T) {
 	}{
 		"better": {400, []string{"adloop earns more clicks", "+100.0%"}},
 		"worse":  {80, []string{"adloop earns fewer clicks", "−60.0%"}},
-		"same":   {210, []string{"too early to tell", "+5.0%", "more impressions"}},
+		"same":   {210, []string{"too early to tell", "Anywhere from −23.9% to +46.8%", "more impressions"}},
 	} {
 		h.put(ad.Campaign{ID: id})
 		h.show(showing{campaign: id, shown: 2000, clicks: test.clicks}, showing{campaign: id, heldOut: true, shown: 1000, clicks: 100})
@@ -140,7 +140,7 @@ func TestHoldoutInPlainWords(t *testing.T) {
 	h.put(ad.Campaign{ID: "off", Holdout: new(0.0)})
 	c.settled("/console/results?campaign=off").wantIn("#holdout", "nothing to compare with")
 	pooled := engine.NewReport("", must(h.store.Results(t.Context(), ""))).Holdout
-	c.settled("/console/").wantIn("#holdout", signed(pooled.Lift), signed(pooled.Low)+" to "+signed(pooled.High))
+	c.settled("/console/").wantIn("#holdout", signed(pooled.Low)+" to "+signed(pooled.High))
 }
 
 func TestDeliveryAndPlacements(t *testing.T) {
@@ -157,7 +157,7 @@ func TestDeliveryAndPlacements(t *testing.T) {
 	must(h.store.Commit(&refused))
 	c := h.signIn(ad.Viewer)
 	c.get("/console/results/delivery").wantIn(".stats", "handed out 100 ", "no ad 25 ", "Fill rate 80.0%", "ignored 9").
-		wantIn("#delivery tbody tr:first-child", "slow Northwind Behind plan", "30 of 5,000").
+		wantIn("#delivery tbody tr:first-child", "Northwind slow Behind plan", "30 of 5,000").
 		wantIn("#unserved", "20 80.0%", "No campaign fits").wantIn("#ignored", "Link check", "7 77.8%")
 	c.settled("/console/").wantIn(".entries", "1 campaign behind plan")
 	c.get("/console/results/placements").wantIn("#placements tbody", "top 80.0% 50 5 10.0%", "side 25.0% 20 0 0%")

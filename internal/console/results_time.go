@@ -27,17 +27,15 @@ type dateRange struct {
 	Zone         *time.Location
 }
 
-// zone returns the time zone that the scope's campaigns share, or else UTC.
+// zone returns the time zone that most of the scope's campaigns have, so that one campaign abroad does not move everyone's days.
 func (s *scope) zone() *time.Location {
+	counts, commonest := map[string]int{}, &ad.Campaign{}
 	for _, c := range s.campaigns {
-		if c.Zone().String() != s.campaigns[0].Zone().String() {
-			return time.UTC
+		if counts[c.TimeZone]++; counts[c.TimeZone] > counts[commonest.TimeZone] {
+			commonest = c
 		}
 	}
-	if s.Empty() {
-		return time.UTC
-	}
-	return s.campaigns[0].Zone()
+	return commonest.Zone()
 }
 
 // dateRange reads the fields "days", or "from" and "to". By default it ends today, or on the last day of a campaign that is over.

@@ -99,7 +99,10 @@ func TestReviewByKeyboard(t *testing.T) {
 		t.Fatalf("the skipped draft is %s with %+v", status, verdicts)
 	}
 
-	p.Press("54k0jj1nRays are 1 story" + kb.Escape + "a")
+	p.Press("54k0jj1")
+	// chromedp sends a key's character apart from its press, so it may arrive though the press was cancelled.
+	p.Want(`document.dispatchEvent(new KeyboardEvent("keydown", {key: "n", cancelable: true}))`, false)
+	p.Press("Rays are 1 story" + kb.Escape + "a")
 	shows("shorter steps")
 	if status, v := h.statusOf(ids[1]); status != ad.Approved || *v[0].BrandFit != 1 || v[0].ContextFit != nil || v[0].Originality != nil || *v[0].Clarity != 0 || v[0].Note != "Rays are 1 story" {
 		t.Errorf("it is %s with %+v", status, v)

@@ -14,6 +14,9 @@ const (
 	cacheForever = "public, max-age=31536000, immutable"
 )
 
+// staticTypes does not ask the system, since Windows often has wrong ones in its registry.
+var staticTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
 // staticURLs gives each static file a URL that changes with its content.
 var staticURLs = sync.OnceValue(func() map[string]string {
 	urls := map[string]string{}
@@ -46,5 +49,6 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	if url == r.URL.RequestURI() { // during an upgrade, a page may ask an older server for a newer file
 		w.Header().Set("Cache-Control", cacheForever)
 	}
+	w.Header().Set("Content-Type", staticTypes[path.Ext(r.PathValue("name"))])
 	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
 }

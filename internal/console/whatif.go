@@ -69,12 +69,18 @@ func (a *analysis) startWhatIf(r *request) error {
 	if err != nil {
 		return err
 	}
-	target, title := a.whatIfTarget(r.form)
+	t := a.whatIfTask(r.form, s.report().Decisions)
 	if r.form.failed() {
 		return a.showWhatIf(r)
 	}
-	question, decisions := r.form.only(append([]string{"campaign", "policy", "other", "reward", "period"}, weightFields...)...), s.report().Decisions
-	return a.start(r, task{whatIfKind, title, question, func(ctx context.Context, progress func(float64)) (any, error) {
+	return a.start(r, t)
+}
+
+// whatIfTask reads the form's question about a log of so many decisions.
+func (a *analysis) whatIfTask(f *form, decisions int64) task {
+	target, title := a.whatIfTarget(f)
+	question := f.only(append([]string{"campaign", "policy", "other", "reward", "period"}, weightFields...)...)
+	return task{whatIfKind, title, question, func(ctx context.Context, progress func(float64)) (any, error) {
 		target.Progress = countingUpTo(decisions, progress)
 		replay, err := engine.Evaluate(ctx, a.Store, target)
 		answer := whatIf{Result: replay.Result, Reward: target.Reward}
@@ -85,7 +91,7 @@ func (a *analysis) startWhatIf(r *request) error {
 			answer.Skipped += n
 		}
 		return answer, err
-	}})
+	}}
 }
 
 func (w *whatIf) finding() (*finding, error) {
@@ -146,7 +152,10 @@ func (a *analysis) showWhatIf(r *request) error {
 		Policies, Rewards, Periods []option
 		Defaults                   ad.Weights
 	}{Answer: &whatIf{}, Policies: whatIfPolicies, Rewards: whatIfRewards, Periods: lookBacks, Defaults: ad.DefaultWeights}
-	var err error
+	err := a.chooseLatestTask(r, whatIfKind)
+	if err != nil {
+		return err
+	}
 	if v.Tasks, err = a.tasks(r, whatIfKind, v.Answer); err != nil {
 		return err
 	}

@@ -30,6 +30,9 @@ type unservedRow struct {
 	Why      string // the form, filled in with it
 }
 
+// UnknownSite reports whether the request was turned away for its site. Why then leads to the form that adds it.
+func (u unservedRow) UnknownSite() bool { return u.Reason == engine.UnknownSite }
+
 const unservedShown = 30
 
 func (c *Console) showWhy(r *request) (err error) {
@@ -112,10 +115,13 @@ func (c *Console) readQuestion(f *form) (asked engine.Request) {
 }
 
 func (c *Console) unserved(most int) (rows []unservedRow) {
-	all := c.Engine.Unserved()
+	all := slices.DeleteFunc(c.Engine.Unserved(), func(u engine.Unserved) bool { return u.Reason == engine.UnknownSite && c.Engine.IsSite(u.Request.Site) })
 	for _, u := range all[:min(len(all), most)] {
 		q := u.Request
-		if q.URL != "" {
+		if u.Reason == engine.UnknownSite {
+			rows = append(rows, unservedRow{u, standingOf(u.Reason), linkTo("/console/sites", "host", q.Site)})
+			continue
+		} else if q.URL != "" {
 			q.Site = "" // the page names it
 		}
 		rows = append(rows, unservedRow{u, standingOf(u.Reason), linkTo("/console/why", "url", q.URL, "site", q.Site, "placement", q.Placement,

@@ -48,6 +48,9 @@ func demoArticles() (articles []demoArticle) {
 
 var demoPlacements = []ad.Placement{{ID: "article-top", Name: "Above the article", Layout: "banner"}, {ID: "sidebar", Name: "Sidebar", Layout: "card"}}
 
+// DemoBrand is that of the demo's first campaign.
+const DemoBrand = "Northwind"
+
 // demoCampaigns gives each section a campaign, and the newest has drafts that still wait. A house ad fills the sidebar when none of them serves.
 func demoCampaigns(siteURL string, today time.Time) []*ad.Campaign {
 	campaign := func(id, section, brand, brief, cta string, texts ...string) *ad.Campaign {
@@ -71,7 +74,7 @@ func demoCampaigns(siteURL string, today time.Time) []*ad.Campaign {
 		"Our best stories, every Saturday", "One email a week, and worth it")
 	house.House, house.Generate, house.Holdout, house.Placements = true, new(0), new(0.0), []string{"sidebar"}
 	return []*ad.Campaign{
-		campaign("shoes", "runners", "Northwind", "Running shoes, plain-spoken. No talk of speed records or injuries.", "Shop now",
+		campaign("shoes", "runners", DemoBrand, "Running shoes, plain-spoken. No talk of speed records or injuries.", "Shop now",
 			"Shoes made for {topic|every day}", "Light shoes that last", "Meet the new Northwind range"),
 		campaign("pans", "recipes", "Copperleaf", "Pots and pans for home cooks. Warm and practical.", "See the range",
 			"The only pot you need for {topic|home cooking}", "Cast iron, made to be handed down", "Copperleaf cookware is here"),

@@ -60,7 +60,7 @@ func (s *Store) SetRole(ctx context.Context, id string, role ad.Role) error {
 	return s.write(ctx, func(q *session) {
 		if p := q.person(id); p.Role != role {
 			q.exec(`UPDATE people SET role = $2 WHERE id = $1`, id, string(role))
-			q.keepAnAdmin(p)
+			q.endPowers(p)
 			q.audit("changed person", p.Name, fmt.Sprintf("role: %s → %s", p.Role, role))
 		}
 	})
@@ -72,7 +72,7 @@ func (s *Store) RemovePerson(ctx context.Context, id string) error {
 		p := q.person(id)
 		q.exec(`DELETE FROM people WHERE id = $1`, id)
 		q.shutOut(id)
-		q.keepAnAdmin(p)
+		q.endPowers(p)
 		q.audit("removed person", p.Name, "")
 	})
 }
@@ -98,9 +98,14 @@ func (q *session) hasAdmin() bool {
 	return len(q.people(`role = 'admin' AND password_hash <> ''`)) > 0
 }
 
-// keepAnAdmin fails the session if the person, who has just been changed, was the last admin.
-func (q *session) keepAnAdmin(was ad.Person) {
-	if was.Role == ad.Admin && was.PasswordHash != "" && !q.hasAdmin() {
+// endPowers follows a change to someone who may have been an admin, and fails the session if they were the last.
+// It ends all invitations, since they may have made any of those and kept the link, to come back as somebody else.
+func (q *session) endPowers(was ad.Person) {
+	if was.Role != ad.Admin || was.PasswordHash == "" {
+		return
+	}
+	if !q.hasAdmin() {
 		q.fail(ad.Errorf(ad.Conflict, "%s is the only admin; make someone else an admin first", was.Name))
 	}
+	q.exec(`DELETE FROM invitations`)
 }

@@ -110,6 +110,7 @@ func (s *Server) allowOrigin(w http.ResponseWriter, r *http.Request) (string, er
 	origin := r.Header.Get("Origin")
 	address, err := ad.ParseAddress(origin)
 	if err != nil || !s.Engine.IsSite(address.Host) {
+		s.noteUnknownSite(w, r, address.Host)
 		return "", ad.Errorf(ad.Forbidden, "the origin %.80q is not a registered site", origin)
 	}
 	w.Header().Set("Access-Control-Allow-Origin", origin)

@@ -65,8 +65,20 @@ func serveTag(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(script))
 }
 
+// noteUnknownSite tells the console that the tag was turned away at a site, and lets the tag read that it was.
+// Any other caller from there can read no reply at all.
+func (s *Server) noteUnknownSite(w http.ResponseWriter, r *http.Request, host string) {
+	if r.URL.RawQuery == "tag" && host != "" {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		s.Engine.NoteUnknownSite(host)
+	}
+}
+
+// narrowestAd is the width, in pixels, that a snippet holds where its div would shrink to its content, as in a flex row.
+const narrowestAd = 160
+
 // Snippet returns the HTML that shows a placement's ads from the server at a URL.
-// Its canvas holds the ad's height before the script has loaded, as a style attribute cannot under a strict policy.
+// Its canvas holds the ad's space before the script has loaded, as a style attribute cannot under a strict policy.
 func Snippet(baseURL string, p ad.Placement) string {
 	var heights map[string]int
 	_ = json.Unmarshal(tagHeights, &heights) // the tag was built from it
@@ -74,8 +86,8 @@ func Snippet(baseURL string, p ad.Placement) string {
 	if p.Layout != "" {
 		layout = fmt.Sprintf(` data-adloop-layout="%s"`, html.EscapeString(p.Layout))
 	}
-	return fmt.Sprintf(`<div data-adloop-placement="%s"%s><canvas width="0" height="%d"></canvas></div>`+"\n%s",
-		html.EscapeString(p.ID), layout, cmp.Or(heights[p.Layout], heights["card"]), ScriptElement(baseURL))
+	return fmt.Sprintf(`<div data-adloop-placement="%s"%s><canvas width="%d" height="%d"></canvas></div>`+"\n%s",
+		html.EscapeString(p.ID), layout, narrowestAd, cmp.Or(heights[p.Layout], heights["card"]), ScriptElement(baseURL))
 }
 
 // ScriptElement returns the HTML that loads the tag. An advertiser's landing pages need it, to remember the click.

@@ -36,9 +36,17 @@ func TestTheTagIsSmallAndCacheable(t *testing.T) {
 }
 
 func TestSnippet(t *testing.T) {
-	const want = `<div data-adloop-placement="a&#34;&gt;" data-adloop-layout="banner"><canvas width="0" height="90"></canvas></div>
+	const want = `<div data-adloop-placement="a&#34;&gt;" data-adloop-layout="banner"><canvas width="160" height="90"></canvas></div>
 <script async src="https://ads.example/a&amp;b/tag.js"></script>`
 	if got := web.Snippet("https://ads.example/a&b/", ad.Placement{ID: `a">`, Layout: "banner"}); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestOnlyTheTagReadsThatItsSiteIsUnknown(t *testing.T) {
+	a := newAPI(t)
+	for query, readers := range map[string]string{"": "", "?tag": "*"} {
+		a.send("", "POST /v1/decisions"+query, `{"placement":"top"}`, "Origin", "https://stranger.example").
+			wantProblem(http.StatusForbidden, "not a registered site").wantHeader("Access-Control-Allow-Origin", readers)
 	}
 }

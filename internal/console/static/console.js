@@ -1,6 +1,6 @@
 // What every page shares. Each page also works without it.
 
-const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const localTime = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", year: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" });
 for (const time of document.querySelectorAll("time")) {
   time.title = localTime.format(new Date(time.dateTime));
   if ("local" in time.dataset) time.textContent = time.title;

@@ -1,4 +1,4 @@
-// Shows the page afresh when the first ad, or a request that got none, has arrived.
+// Gives the first campaign the browser's time zone, and shows the page afresh when the first ad, or a request that got none, has arrived.
 
 const steps = /** @type {HTMLElement | null} */ (document.querySelector("[data-waiting]"));
 
@@ -11,4 +11,5 @@ async function check() {
   setTimeout(check, 2000);
 }
 
+document.getElementById("zone")?.setAttribute("value", new Intl.DateTimeFormat().resolvedOptions().timeZone);
 if (steps) setTimeout(check, 1000);

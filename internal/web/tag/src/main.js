@@ -1,4 +1,4 @@
-import { convert, findClick } from "./convert.js";
+import { convert, findClick, sendUnsent } from "./convert.js";
 import { quietly } from "./quietly.js";
 import { draw, loadPicture } from "./render.js";
 import { refresh, watch, why } from "./slots.js";
@@ -25,6 +25,7 @@ quietly(() => {
   if (earlier?.why) return;
   window.adloop = { convert: quietly(convert), preview: quietly(preview), refresh, why };
   findClick();
+  sendUnsent();
   for (const order of earlier?.queue ?? []) adloop.convert(order);
   watch();
 })();

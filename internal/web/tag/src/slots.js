@@ -58,12 +58,11 @@ async function ask(host) {
   const signal = AbortSignal.timeout(timeout);
   try {
     const shown = new Set(why().flatMap((outcome) => outcome.campaign ?? []));
-    const reply = await post("v1/decisions", requestFor(host, [...shown].slice(-100)), { signal });
+    const reply = await post("v1/decisions?tag", requestFor(host, [...shown].slice(-100)), { signal });
     const body = await reply.json();
-    return reply.ok ? { ...body } : { reason: "refused", detail: body.detail };
+    return reply.ok ? { ...body } : { reason: reply.status === 403 ? "unknown_site" : "refused", detail: body.detail };
   } catch {
-    // A browser does not tell a page which of the two it is.
-    return signal.aborted ? { reason: "timeout" } : { reason: "unreachable", detail: `Is ${location.host} a registered site, and the server up?` };
+    return { reason: signal.aborted ? "timeout" : "unreachable" };
   }
 }
 

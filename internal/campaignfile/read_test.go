@@ -1,0 +1,96 @@
+package campaignfile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/decide"
+	"github.com/adloop/adloop/internal/table"
+)
+
+func read(content []byte, maxRows int) ([]*ad.Campaign, error) {
+	r, err := table.Open("-", table.Options{Columns: Columns(), Stdin: bytes.NewReader(content)})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return Read(r, "", maxRows)
+}
+
+func spell(t *testing.T, sheet string) string {
+	t.Helper()
+	campaigns, err := read([]byte(sheet), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	spelt, _ := json.Marshal(campaigns)
+	return string(spelt)
+}
+
+func TestAMediaPlanReadsAsTheCleanSheet(t *testing.T) {
+	want := spell(t, "id,brand,destination,text,cta,start,end,max_impressions,max_daily_impressions,devices,holdout,layout\n"+
+		"shoes,Northwind,https://example.com,Light shoes,Shop now,2030-03-01,2030-03-31,1200000,50000,mobile;tablet,0.2,banner\n")
+	got := spell(t, "Media plan for March,,,,,,,,,,,\n,,,,,,,,,,,\nCampaign,Advertiser,Landing page,Ad text,Button text,Start date,Last day,Ads in all,Daily cap,Device,Holdout,Shape\n"+
+		`shoes,Northwind,https://example.com,Light shoes,Shop now,1 Mar 2030,31 Mar 2030,"1,200,000","50,000","Phone, Tablet",20%,Banner`+"\n")
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestMergedCellsAreNamed(t *testing.T) {
+	if _, err := read([]byte("id,brand,destination,text\nshoes,A,https://example.com,One\n,,,Two\n"), 0); !strings.Contains(fmt.Sprint(err), "3: the id is empty") {
+		t.Error(err)
+	}
+}
+
+func TestACompressedFileCannotFillTheMemory(t *testing.T) {
+	var file bytes.Buffer
+	w := gzip.NewWriter(&file)
+	fmt.Fprintln(w, "id,brief")
+	for i := range 900 {
+		fmt.Fprintf(w, "c%d,%s\n", i, strings.Repeat("x", 2*bytesInRow))
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := read(file.Bytes(), 1000); !strings.Contains(fmt.Sprint(err), "more text than the limit of 1 MB") {
+		t.Error(err)
+	}
+}
+
+// FuzzRead wants whatever is read to be a campaign that the API would take too, unchanged.
+func FuzzRead(f *testing.F) {
+	var example bytes.Buffer
+	if err := WriteExample(&example); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(example.Bytes())
+	f.Add([]byte(`{"id":"a","brand":"A","destination":"https://example.com","anchors":[{"text":"x"}],"text":"y","safety":{"block":[]},"targeting":{"sites":["a.example"]},"frequency_cap":{"impressions":2}}`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		campaigns, _ := read(content, 100)
+		for _, c := range campaigns {
+			spelt, err := json.Marshal(c)
+			var again ad.Campaign
+			if err != nil || json.Unmarshal(spelt, &again) != nil || decide.Check(&again) != nil {
+				t.Fatalf("%s is no campaign", spelt)
+			}
+			if respelt, _ := json.Marshal(&again); !bytes.Equal(spelt, respelt) {
+				t.Fatalf("%s became %s", spelt, respelt)
+			}
+		}
+	})
+}
+
+func TestAMisspeltRestraintIsRefused(t *testing.T) {
+	for heading, refused := range map[string]bool{"Max impresions": true, "pasued": true, "keyword": true, "Sizes": false, "Status": false, "Notes": false} {
+		_, err := read([]byte("id,brand,destination,text,"+heading+"\nshoes,A,https://example.com,One,1\n"), 0)
+		if refused != strings.Contains(fmt.Sprint(err), "looks like") || !refused && err != nil {
+			t.Errorf("%s: %v", heading, err)
+		}
+	}
+}
