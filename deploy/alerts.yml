@@ -23,7 +23,7 @@ groups:
         expr: max(adloop_leading) == 0
         for: 2m
       - alert: AdloopJobsPileUp
-        expr: adloop_jobs > 5000
+        expr: max(adloop_jobs) > 5000
         for: 30m
       - alert: AdloopAdsNotShown
         expr: sum(rate(adloop_decisions_total[30m])) > 1 unless sum(rate(adloop_events_total{type="impression", outcome="accepted"}[30m])) > 0

@@ -23,6 +23,7 @@ const (
 	capSize      = 100
 	frequencyCap = 3
 	users        = 2000
+	keenUser     = "u0" // comes often enough to reach the frequency cap in any run
 )
 
 // A crowd is the readers, with a record of what the servers have told them.
@@ -96,6 +97,7 @@ type decision struct {
 	ClickURL      string `json:"click_url"`
 	Unlogged      bool
 	Ad            *struct {
+		CampaignID  string `json:"campaign_id"`
 		CandidateID string `json:"candidate_id"`
 	}
 }
@@ -103,16 +105,25 @@ type decision struct {
 // read asks one server for an ad, and tells the others what the reader did.
 func (c *crowd) read(ctx context.Context, rng *rand.Rand) {
 	round := c.round.Load()
-	campaign := []string{"open", "open", "open", "open", "frequency", "frequency", fmt.Sprint("total-", round), fmt.Sprint("daily-", round)}[rng.IntN(8)]
+	campaign := []string{"open", "open", "open", "", "frequency", "frequency", fmt.Sprint("total-", round), fmt.Sprint("daily-", round)}[rng.IntN(8)]
 	user, at := fmt.Sprint("u", rng.IntN(users)), rng.IntN(len(c.nodes))
+	if rng.IntN(20) == 0 {
+		user = keenUser
+	}
 	other := func() *node { return c.nodes[(at+1+rng.IntN(len(c.nodes)-1))%len(c.nodes)] }
+	target := fmt.Sprintf(`"campaign": %q`, campaign)
+	if campaign == "" {
+		target = `"placement": "top"`
+	}
 
 	var d decision
 	asked := time.Now()
 	status, live := c.call(ctx, c.nodes[at], http.MethodPost, "/v1/decisions",
-		fmt.Sprintf(`{"campaign": %q, "user": {"id": %q, "segment": "s%d"}}`, campaign, user, rng.IntN(3)), &d, http.StatusOK)
-	if status == http.StatusOK && campaign == "open" && d.Ad == nil {
-		c.complain("a campaign without a cap had no ad")
+		fmt.Sprintf(`{%s, "user": {"id": %q, "segment": "s%d"}}`, target, user, rng.IntN(3)), &d, http.StatusOK)
+	if d.Ad != nil {
+		campaign = d.Ad.CampaignID
+	} else if status == http.StatusOK && (campaign == "open" || campaign == "") {
+		c.complain("there was no ad, though a campaign has no cap")
 	}
 	v := &visit{}
 	c.locked(func() {

@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/adloop/adloop/internal/ad"
 )
+
+// longestWait is twice what a page waits for a store that has stopped answering.
+const longestWait = 5 * time.Second
 
 // verify compares the database with what the readers were told, and its sums with its log.
 func (c *crowd) verify(ctx context.Context, out io.Writer) (err error) {
@@ -28,7 +32,10 @@ func (c *crowd) verify(ctx context.Context, out io.Writer) (err error) {
 	if _, err := c.Run(ctx, "check"); err != nil {
 		c.complain("%w", err)
 	}
-	if reached["total"] == 0 || reached["daily"] == 0 || events == 0 {
+	if c.slowest > longestWait {
+		c.complain("a page waited %v for a live server", c.slowest)
+	}
+	if reached["total"] == 0 || reached["daily"] == 0 || reached["frequency"] == 0 || events == 0 {
 		c.complain("the load was too light to test anything")
 	}
 	_, _ = fmt.Fprintf(out, "%d page requests to live servers, the slowest in %.2f s; %d answered without logging\n"+

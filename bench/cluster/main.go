@@ -1,7 +1,7 @@
 // Cluster measures what several servers on one Postgres cost: how long a click or a change takes to reach the others,
 // their CPU time when idle, and their clicks in a replay beside one server's. It runs on Linux, from within the repository.
 //
-// Its arguments go to adloop replay; without any, there is no replay.
+// It fails if a target is missed. Its arguments go to adloop replay; without any, there is no replay.
 package main
 
 import (
@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/adloop/adloop/bench/internal/rig"
 )
@@ -24,6 +25,12 @@ var (
 	adloop    = flag.String("adloop", "./adloop", "the adloop binary")
 	postgres  = flag.String("postgres", os.Getenv(rig.PostgresVariable), "the folder of Postgres's programs, with pgvector installed")
 	campaigns = flag.Int("campaigns", 1000, "campaigns while the spread is measured; 0 leaves that out")
+)
+
+// The targets.
+const (
+	longestSpread = 2 * time.Second
+	leastShare    = 0.98 // of one server's clicks
 )
 
 func main() {
@@ -50,10 +57,15 @@ func run(ctx context.Context) error {
 		lifts = append(lifts, lift)
 		return err
 	}
-	if err := cmp.Or(withServers(ctx, 1, replay), withServers(ctx, 3, replay)); err != nil {
-		return err
+	for _, servers := range []int{1, 3} {
+		if err := withServers(ctx, servers, replay); err != nil {
+			return err
+		}
 	}
-	fmt.Printf("three servers earn %.1f%% of one server's clicks\n", 100*(1+lifts[1])/(1+lifts[0]))
+	share := (1 + lifts[1]) / (1 + lifts[0])
+	if fmt.Printf("three servers earn %.1f%% of one server's clicks\n", 100*share); share < leastShare {
+		return fmt.Errorf("the target is %g%%", 100*leastShare)
+	}
 	return nil
 }
 

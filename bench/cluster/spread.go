@@ -20,6 +20,7 @@ const (
 
 type decision struct {
 	RequestID  string `json:"request_id"`
+	Reason     string
 	Ad         *candidate
 	Candidates []candidate
 }
@@ -73,6 +74,9 @@ func (s spread) measure(ctx context.Context, name string, do change) error {
 		}
 		began := time.Now()
 		shows, err := do(ctx, campaign, before)
+		if shows(before) {
+			return fmt.Errorf("%s showed before it was made", name)
+		}
 		for waiting := s.servers; len(waiting) > 0 && err == nil; {
 			var d decision
 			if d, err = s.decide(ctx, waiting[0], campaign); shows(d) {
@@ -88,6 +92,9 @@ func (s spread) measure(ctx context.Context, name string, do change) error {
 	}
 	slices.Sort(took)
 	fmt.Printf("%-11s shows on all servers after %v, and %v at most\n", name, took[len(took)/2], took[len(took)-1])
+	if slices.Max(took) > longestSpread {
+		return fmt.Errorf("%s: the target is %v", name, longestSpread)
+	}
 	return nil
 }
 
@@ -111,11 +118,11 @@ func (s spread) click(ctx context.Context, _ string, before decision) (func(deci
 
 func (s spread) reject(ctx context.Context, _ string, before decision) (func(decision) bool, error) {
 	_, err := s.Call(ctx, http.MethodPost, s.servers[0]+"/v1/feedback", fmt.Sprintf(`{"candidate_id": %q, "approved": false}`, before.Ad.ID), nil)
-	return func(d decision) bool { return performanceOf(before.Ad.ID, d) == 0 }, err
+	return func(d decision) bool { return d.Ad != nil && performanceOf(before.Ad.ID, d) == 0 }, err
 }
 
 func (s spread) pause(ctx context.Context, campaign string, _ decision) (func(decision) bool, error) {
-	return func(d decision) bool { return d.Ad == nil }, s.put(ctx, campaign, true)
+	return func(d decision) bool { return d.Reason == "paused" }, s.put(ctx, campaign, true)
 }
 
 func (s spread) put(ctx context.Context, campaign string, paused bool) error {

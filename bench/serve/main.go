@@ -28,6 +28,7 @@ var (
 	logged    = flag.Int("logged", 0, "decisions already in the log, each with its impression")
 	edits     = flag.Int("edits", 0, "approved edits in each campaign, of which about one in eight fits an article")
 	events    = flag.Bool("events", false, "call each decision's impression URL, and the click URL of one in 300")
+	viewable  = flag.Bool("viewable", false, "with -events, call each viewable URL too, as the tag does")
 	model     = flag.Duration("model", 0, "in place of the peer, compare with adloop beside a language model that takes this long to answer")
 	seconds   = flag.Int("seconds", 10, "length of a round")
 	warm      = flag.Int("warm", 0, "seconds of load before each round, which fill the caches")
@@ -75,9 +76,8 @@ func run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if *events { // half of the requests were events, whose cost now counts towards the decisions'
-			r.requests, r.warmUpRequests = r.requests/2, r.warmUpRequests/2
-		}
+		// The events' cost counts towards the decisions'.
+		r.requests, r.warmUpRequests = r.requests/callsPerDecision(), r.warmUpRequests/callsPerDecision()
 		fmt.Printf("adloop  %s  %4.0f bytes a decision\n", r, float64(size(ctx, db)-before)/(r.requests+r.warmUpRequests))
 		if ours = append(ours, r.perCPUSecond()); *model > 0 {
 			var calls atomic.Int64
@@ -106,6 +106,16 @@ func run(ctx context.Context) (err error) {
 	return nil
 }
 
+func callsPerDecision() float64 {
+	switch {
+	case *events && *viewable:
+		return 3
+	case *events:
+		return 2
+	}
+	return 1
+}
+
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func size(ctx context.Context, db string) int64 {
@@ -132,7 +142,7 @@ func adloopScript(key string) string {
 		target = `"placement":"sidebar%.0s"`
 	}
 	if *events {
-		followUp = eventScript
+		followUp = fmt.Sprintf(eventScript, *viewable)
 	}
 	return `wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
@@ -157,5 +167,6 @@ local decide, owed = request, {}
 function response(status, headers, body)
   local path = body:match(math.random(300) == 1 and '(/v1/click/[^"]+)' or '(/v1/impression/[^"]+)')
   if path then table.insert(owed, wrk.format("GET", path)) end
+  if path and %t then table.insert(owed, wrk.format("GET", body:match('(/v1/viewable/[^"]+)'))) end
 end
-function request() return table.remove(owed) or decide() end`
+function request() return table.remove(owed, 1) or decide() end`

@@ -14,7 +14,10 @@ import (
 	"time"
 )
 
-const mostConnections = 8000
+const (
+	mostConnections = 8000
+	viewableShare   = 0.7
+)
 
 // Latencies are in milliseconds.
 type latencies []float32
@@ -114,19 +117,7 @@ func (l *load) visit(c *client, due time.Time) {
 	status, reply := c.call("POST", "/v1/decisions", l.Key)
 	took, failed := float32(time.Since(due).Seconds()*1000), status != 200 && status != 503 || bytes.Contains(reply, []byte(`"unlogged"`))
 	if status == 200 && l.events {
-		path, want, chance := "/v1/impression/", 200, 0.01
-		if bytes.Contains(reply, []byte(`"text":"Try`)) {
-			chance = 0.02
-		}
-		if rand.Float64() < chance {
-			path, want = "/v1/click/", 302
-		}
-		_, rest, _ := bytes.Cut(reply, []byte(path))
-		if token, _, hasAd := bytes.Cut(rest, []byte(`"`)); hasAd {
-			c.body = c.body[:0]
-			got, _ := c.call("GET", path+string(token), l.Key)
-			failed = failed || got != want
-		}
+		failed = !l.follow(c, string(reply)) || failed
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -138,6 +129,27 @@ func (l *load) visit(c *client, due time.Time) {
 	default:
 		l.tally.shed = append(l.tally.shed, took)
 	}
+}
+
+// follow calls an ad's event URLs as the tag does, and reports whether all were accepted.
+func (l *load) follow(c *client, reply string) (accepted bool) {
+	clickRate := 0.01
+	if strings.Contains(reply, `"text":"Try`) {
+		clickRate = 0.02
+	}
+	c.body, accepted = c.body[:0], true
+	for _, event := range []struct {
+		path   string
+		status int
+		chance float64
+	}{{"/v1/impression/", 200, 1}, {"/v1/viewable/", 200, viewableShare}, {"/v1/click/", 302, clickRate}} {
+		_, rest, _ := strings.Cut(reply, event.path)
+		if token, _, hasAd := strings.Cut(rest, `"`); hasAd && rand.Float64() < event.chance {
+			status, _ := c.call("GET", event.path+token, l.Key)
+			accepted = accepted && status == event.status
+		}
+	}
+	return accepted
 }
 
 type client struct {

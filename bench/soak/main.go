@@ -1,5 +1,5 @@
 // Soak keeps one server under a steady load while it fetches, writes and learns, and reports its memory and latency.
-// It then offers the server three times what it can do. It runs on Linux, with two cores or more.
+// It then offers the server three times what it can do. It fails if a target is missed. It runs on Linux, with two cores or more.
 package main
 
 import (
@@ -22,10 +22,20 @@ var (
 	adloop   = flag.String("adloop", "./adloop", "the adloop binary")
 	postgres = flag.String("postgres", "", "the folder of Postgres's programs, with pgvector installed; if empty, the database is SQLite")
 	duration = flag.Duration("duration", 20*time.Minute, "of the soak")
-	rate     = flag.Float64("rate", 1000, "decisions a second in the soak; each is followed by its impression or click")
+	rate     = flag.Float64("rate", 1000, "decisions a second in the soak; each is followed by its events")
 	learn    = flag.Duration("learn", time.Minute, "how often every learning loop falls due")
 	overload = flag.Duration("overload", 20*time.Second, "of the overload; 0 leaves it out")
+	bare     = flag.Bool("bare", false, "overload with decisions that no events follow")
 	factor   = flag.Float64("factor", 3, "the overload, in times the server's capacity")
+)
+
+// The targets.
+const (
+	longestP99     = 20   // milliseconds
+	mostGrowth     = 1.15 // of resident memory, from the second quarter to the last
+	longestRefusal = 250  // milliseconds, at the median
+	leastAnswered  = 0.2  // of the capacity, under overload
+	mostMB         = 500  // with the overload
 )
 
 func main() {
@@ -60,8 +70,8 @@ func run(ctx context.Context) (err error) {
 	if *duration > 0 {
 		err = w.soak(ctx)
 	}
-	if err == nil && *overload > 0 {
-		err = w.overload(ctx)
+	if ctx.Err() == nil && *overload > 0 {
+		err = errors.Join(err, w.overload(ctx))
 	}
 	return cmp.Or(err, ctx.Err())
 }
@@ -92,12 +102,22 @@ func (w *world) soak(ctx context.Context) error {
 		all.add(t)
 	}
 	stop()
+	early, late := mean(resident[rows/4:rows/2]), mean(resident[rows*3/4:])
 	fmt.Printf("soak: %d decisions, p99 %.1f ms; %d shed, %d failed; resident %.0f MB in the second quarter and %.0f MB in the last, %.0f MB at most\n",
-		len(all.answered), all.answered.quantile(0.99), len(all.shed), all.failed, mean(resident[rows/4:rows/2]), mean(resident[rows*3/4:]), w.peakMB())
-	if w.calls.Load() == 0 || w.verdicts.Load() == 0 {
-		return errors.New("nothing was written and reviewed")
+		len(all.answered), all.answered.quantile(0.99), len(all.shed), all.failed, early, late, w.peakMB())
+	runs, err := w.runs(ctx)
+	return errors.Join(<-working, err,
+		require(w.calls.Load() > 0 && w.verdicts.Load() > 0 && runs > 0, "nothing was written, reviewed and learned"),
+		require(all.failed+len(all.shed) == 0, "requests failed or were shed"),
+		require(all.answered.quantile(0.99) < longestP99, "p99 is not under %d ms", longestP99),
+		require(late < mostGrowth*early, "memory is not flat"))
+}
+
+func require(holds bool, complaint string, args ...any) error {
+	if holds {
+		return nil
 	}
-	return <-working
+	return fmt.Errorf(complaint, args...)
 }
 
 func mean(values []float64) (m float64) {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -32,7 +33,7 @@ func (w *world) overload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	load := w.newLoad(false)
+	load := w.newLoad(!*bare)
 	defer load.close()
 	load.saturate(ctx, 64, 2*time.Second)
 	var capacity float64
@@ -48,14 +49,23 @@ func (w *world) overload(ctx context.Context) error {
 	vitals := make(chan tally, 1)
 	go func() { vitals <- w.watchVitals(watching, ad.ClickURL) }()
 	load.offer(ctx, *factor*capacity, 2*time.Second).print("overload, first 2 s", 2*time.Second)
-	load.offer(ctx, *factor*capacity, *overload).print(fmt.Sprintf("%g times %.0f a second", *factor, capacity), *overload)
+	flood := load.offer(ctx, *factor*capacity, *overload)
+	flood.print(fmt.Sprintf("%g times %.0f a second", *factor, capacity), *overload)
 	stop()
 	vital := <-vitals
 	load.offer(ctx, capacity/2, 2*time.Second)
-	load.offer(ctx, capacity/2, measuring).print("afterwards, at half", measuring)
+	after := load.offer(ctx, capacity/2, measuring)
+	after.print("afterwards, at half", measuring)
 	fmt.Printf("health checks and clicks meanwhile: %d answered, p99 %.0f ms, %d failed\n", len(vital.answered), vital.answered.quantile(0.99), vital.failed)
 	fmt.Printf("most memory resident: %.0f MB before, %.0f MB with the overload and its %d connections\n", before, w.peakMB(), load.clients)
-	return nil
+	offered := float64(len(flood.answered)+len(flood.shed)) / overload.Seconds()
+	return errors.Join(
+		require(offered > 0.9**factor*capacity, "only %.0f requests a second got a reply", offered),
+		require(flood.shed.quantile(0.5) < longestRefusal, "the excess was not shed within %d ms", longestRefusal),
+		require(float64(len(flood.answered)) > leastAnswered*capacity*overload.Seconds(), "too few ads were served"),
+		require(100*flood.failed < len(flood.answered) && vital.failed == 0, "events, clicks or health checks failed"),
+		require(w.peakMB() < mostMB, "memory passed %d MB", mostMB),
+		require(after.failed+len(after.shed) == 0 && after.answered.quantile(0.5) < longestP99, "the server did not recover"))
 }
 
 func (w *world) watchVitals(ctx context.Context, clickURL string) (t tally) {

@@ -182,6 +182,8 @@ func TestPostgresMigratedByANewerReleaseIsNoLongerLoggedTo(t *testing.T) {
 	if err := storetest.Exec(db, `INSERT INTO adloop.goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`); err != nil {
 		t.Fatal(err)
 	}
+	s.want(200, "POST", s.url+"/v1/decisions", s.key, `{"campaign": "shoes"}`, "unlogged=true") // at once
+	s.want(503, "PUT", s.url+"/v1/campaigns/boots", s.key, "{"+twoAnchors+"}")
 	s.await("/metrics", showing("adloop_leading 0", "adloop_store_up 0"))
 	time.Sleep(500 * time.Millisecond) // in which a probe would succeed
 	s.want(200, "POST", s.url+"/v1/decisions", s.key, `{"campaign": "shoes"}`, "reason=default", "unlogged=true")

@@ -65,7 +65,8 @@ func TestPostgresHangsAndPagesGetTheirAnswer(t *testing.T) {
 	proxy.Cut() // as after a failover, the old connections never answer
 	proxy.Thaw()
 	s.awaitHealth(http.StatusOK)
-	s.want(200, "POST", s.url+"/v1/events", s.key, click, "accepted=1")
+	s.await("/v1/report", holding("clicks=1")) // the redirected one was held
+	s.want(200, "POST", s.url+"/v1/events", s.key, click, "duplicates=1")
 	s.want(200, "POST", decisions, s.key, `{"campaign": "capped"}`, "reason=ranked")
 
 	proxy.Freeze()

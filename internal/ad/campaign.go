@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -90,11 +91,16 @@ func (s *SafetySettings) Screen() (Screen, error) {
 	return screen, nil
 }
 
-var idPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+// MaxID is the most characters in the id of a campaign, an anchor or a placement.
+const MaxID = 64
 
-// CheckID checks the id of a campaign or an anchor.
+// CheckID checks the id of a campaign, an anchor or a placement.
 func CheckID(field, id string) error {
-	if !idPattern.MatchString(id) {
+	const marks = "._-"
+	foreign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune(marks, r)
+	}
+	if id == "" || strings.Contains(marks, id[:1]) || utf8.RuneCountInString(id) > MaxID || strings.ContainsFunc(id, foreign) {
 		return Errorf(Invalid, "%s: %.80q must be 1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit", field, id)
 	}
 	return nil

@@ -81,7 +81,7 @@ func readTestRows(r *table.Reader, onlyPart string) (tests []sim.Test, err error
 	headline, impressions, clicks := r.Field("headline"), r.Field("impressions"), r.Field("clicks")
 	index := map[[2]string]int{}
 	for r.Next() {
-		if onlyPart != "" && part.String() != onlyPart {
+		if onlyPart != "" && part.ID() != onlyPart {
 			continue
 		}
 		key, arm := [2]string{id.ID(), image.ID()}, sim.Arm{Headline: headline.String(), Impressions: impressions.Int(), Clicks: clicks.Int()}

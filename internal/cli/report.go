@@ -39,6 +39,9 @@ func showReport(s sheet, r *engine.Report) {
 	s.row("Clicks", fmt.Sprintf("%d (%s)", r.Clicks, percent(r.ClickRate, 2)))
 	s.row("Conversions", fmt.Sprintf("%d (value %.2f)", r.Conversions, r.Value))
 	s.row("Holdout", describeHoldout(r.Holdout))
+	if r.ConversionHoldout != nil {
+		s.row("Holdout, conversions", describeHoldout(*r.ConversionHoldout))
+	}
 	for _, part := range []struct {
 		name   string
 		counts map[string]int64
@@ -116,9 +119,12 @@ func breakdown(counts map[string]int64) string {
 }
 
 func describeHoldout(h engine.HoldoutResult) string {
-	verdict := strings.ReplaceAll(h.Verdict, "_", " ")
+	verdict, event := strings.ReplaceAll(h.Verdict, "_", " "), "click"
+	if h.Conversions != nil {
+		event = "conversion"
+	}
 	if h.Lift != nil {
-		verdict += fmt.Sprintf(": click rate %s against the holdout (95%% interval %s to %s)", signedPercent(*h.Lift), signedPercent(*h.Low), signedPercent(*h.High))
+		verdict += fmt.Sprintf(": %s rate %s against the holdout (95%% interval %s to %s)", event, signedPercent(*h.Lift), signedPercent(*h.Low), signedPercent(*h.High))
 	}
 	if h.ImpressionsNeeded != nil {
 		verdict += fmt.Sprintf("; it may take about %d more impressions", *h.ImpressionsNeeded)

@@ -5,6 +5,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -31,7 +32,16 @@ type Models struct {
 
 	SafetyVersion, QualityVersion, ClicksVersion, WeightsVersion int
 
-	Overruled bool // people have rejected too much of what Quality passed
+	Overruled bool            // people have rejected too much of what Quality passed
+	Brands    map[string]bool // in lower case, those whose drafts Quality may pass; nil for all
+}
+
+// Equal reports whether two sets of models would judge and rank alike. A version never changes.
+func (m *Models) Equal(o *Models) bool {
+	versions := func(m *Models) [4]int {
+		return [...]int{m.SafetyVersion, m.QualityVersion, m.ClicksVersion, m.WeightsVersion}
+	}
+	return versions(m) == versions(o) && m.Overruled == o.Overruled && (m.Brands == nil) == (o.Brands == nil) && maps.Equal(m.Brands, o.Brands)
 }
 
 // A Pool is a campaign's settings and candidates, with all that does not depend on clicks worked out.

@@ -44,7 +44,8 @@ func (e *Engine) loadAccess(ctx context.Context) error {
 func (e *Engine) Authenticate(ctx context.Context, secret string) (*ad.Key, error) {
 	hash := ad.HashKey(secret)
 	key := e.access.Load().keys[hash]
-	if key == nil && e.catchUp(ctx) { // it may have been made a moment ago
+	if key == nil { // it may have been made a moment ago
+		e.catchUp(ctx)
 		key = e.access.Load().keys[hash]
 	}
 	if key == nil || key.Revoked {

@@ -112,8 +112,7 @@ func keepBest(drafts []judgedDraft, reviews, room int) (kept []ad.Candidate) {
 // It reports a failure to store the outcome only to the log, since this server's pool follows the outcome all the same.
 func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *decide.Models) {
 	gate := gateFor(record.Campaign, models)
-	_, trusted := models.Quality.Threshold()
-	awaitsJudge := trusted && !models.Overruled && needsJudge(models, e.options.Language)
+	awaitsJudge := sparesReview(models, record.Campaign.Brand) && needsJudge(models, e.options.Language)
 	var changed []ad.Candidate
 	for i := range record.Candidates {
 		c := &record.Candidates[i]
@@ -125,6 +124,7 @@ func (e *Engine) regate(ctx context.Context, record *ad.CampaignRecord, models *
 			continue
 		}
 		ruling := gate.Judge(creative.Draft{Anchor: anchor, Creative: c.Creative, Judgement: c.Judgement}, c.Origin.Title)
+		ruling = forBrand(ruling, models, record.Campaign.Brand)
 		status, reason := statusOf[ruling.Outcome], ruling.Reason
 		switch {
 		case status != ad.Blocked && c.Reviewed:

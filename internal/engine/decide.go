@@ -22,6 +22,7 @@ type Request struct {
 	Trusted    bool      // the caller has a key
 	NotAReader ad.Reason // ad.Bot or ad.Prefetch, if it is one
 	Explain    bool
+	Unlogged   bool // Decide is to answer as if the store were down
 }
 
 // An Answer is a decision, or a reason for none: then Ad is nil.
@@ -43,7 +44,10 @@ func (e *Engine) Decide(ctx context.Context, r *Request) (answer Answer, err err
 		if err := e.plan(ctx, r, &answer, &batch); err != nil {
 			return Answer{}, err
 		}
-		settled = e.settle(r, &answer, e.logPlans(&batch), &batch, 0)
+		if r.Unlogged {
+			e.reads.forget(batch.Jobs)
+		}
+		settled = e.settle(r, &answer, !r.Unlogged && e.logPlans(&batch), &batch, 0)
 	}
 	return answer, nil
 }
@@ -87,7 +91,9 @@ func (e *Engine) prepare(ctx context.Context, r *Request, now time.Time, v *visi
 	if r.User.Segment == "" && r.User.ID != "" {
 		r.User.Segment = e.segments.Load().of(r.User.ID)
 	}
-	article, err = e.visit(ctx, r, now, v)
+	if article, err = e.visit(ctx, r, now, v); article != nil {
+		e.verdicts.apply(v.address.URL, article)
+	}
 	return named, article, err
 }
 

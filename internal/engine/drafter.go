@@ -28,6 +28,7 @@ type drafter struct {
 	language   *lm.Services
 	account    lm.Account
 	article    *ad.Document
+	models     *decide.Models
 	gate       creative.Gate
 	brief      creative.Brief
 	parents    map[string]int32          // the numbers of the brief's anchors, by id
@@ -38,7 +39,7 @@ type drafter struct {
 func newDrafter(ctx context.Context, store Candidates, language *lm.Services, pool *decide.Snapshot, models *decide.Models, article *ad.Document) (*drafter, error) {
 	c := pool.Campaign
 	d := &drafter{
-		language: language, account: lm.Account{CampaignID: c.ID, Purpose: ad.ForWriting}, article: article,
+		language: language, account: lm.Account{CampaignID: c.ID, Purpose: ad.ForWriting}, article: article, models: models,
 		gate: gateFor(c, models), brief: creative.BriefOf(c, article.Page), parents: map[string]int32{}, known: map[string]bool{},
 	}
 	d.brief.Safe, d.brief.Known = d.gate.Safe, func(t string) bool { return d.known[text.Normalise(t)] }
@@ -91,7 +92,7 @@ func (d *drafter) consult(ctx context.Context, script creative.Script) (err erro
 
 // admit returns the gate's ruling, and whether the draft repeats a text that the campaign has had or that an earlier draft may give it.
 func (d *drafter) admit(draft creative.Draft) (ruling creative.Ruling, repeated bool) {
-	ruling, repeated = d.gate.Admit(draft, d.article.Page), d.brief.Known(draft.Text)
+	ruling, repeated = forBrand(d.gate.Admit(draft, d.article.Page), d.models, d.gate.Rules.Brand), d.brief.Known(draft.Text)
 	if ruling.Outcome != creative.Block {
 		d.known[text.Normalise(draft.Text)] = true
 	}

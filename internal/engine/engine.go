@@ -55,6 +55,7 @@ type Engine struct {
 	models               atomic.Pointer[decide.Models]
 	programs             atomic.Pointer[programs]
 	articles             articleCache
+	verdicts             verdicts
 	reads                readQueue
 	topics               *topics
 	reviews              reviewBudget
@@ -66,10 +67,12 @@ type Engine struct {
 	embedding, admitting sync.Mutex
 
 	syncing          sync.Mutex
-	serial, revision int64 // of the last change and the last article that were loaded
+	serial, revision int64    // of the last change and the last article that were loaded
+	outdated         []string // the campaigns that have yet to get the live models
 
 	member   membership
 	outage   outage
+	held     heldClicks
 	catching singleflight.Group
 	damaged  atomic.Pointer[map[ad.Loop]int] // the live versions that do not load
 	refitted sync.Map                        // the damaged versions that a run has tried to replace
@@ -103,7 +106,7 @@ func New(ctx context.Context, store Store, o Options) (*Engine, error) {
 	if e.member.format, err = store.Format(ctx); err != nil {
 		return nil, err
 	}
-	if err := e.sync(ctx, true); err != nil {
+	if _, err := e.sync(ctx, true); err != nil {
 		return nil, err
 	}
 	if err := e.countReviews(ctx); err != nil {

@@ -16,6 +16,7 @@ type HoldoutResult struct {
 	High              *float64 `json:"high"`
 	Impressions       int64    `json:"impressions"`
 	Clicks            int64    `json:"clicks"`
+	Conversions       *int64   `json:"conversions,omitempty" doc:"In conversion_holdout, whose lift is that of conversions for each impression."`
 	ImpressionsNeeded *int64   `json:"impressions_needed" doc:"With too_early: about how many more a verdict takes, on both sides together. Null before the first impression with a holdout."`
 }
 
@@ -55,7 +56,47 @@ func (s *stratum) side(c ad.HoldoutCell) *ad.Tally {
 // JudgeHoldout takes cells by campaign and share, and asks of each click which side it fell on. Given the impressions,
 // that depends on the ratio of the rates alone. The interval holds the ratios that a mixture over all ratios has not
 // beaten 20 to 1, so by Ville's inequality it covers the truth at all times at once.
-func JudgeHoldout(cells []ad.HoldoutCell) HoldoutResult {
+func JudgeHoldout(cells []ad.HoldoutCell) HoldoutResult { return judgeHoldout(cells, 1) }
+
+// JudgeConversions is JudgeHoldout with conversions in place of clicks. The cells do not count those, so they come from
+// the totals of the campaigns that have had one holdout share throughout, and vary by user as much as clicks do.
+// It returns nil if those have no conversions.
+func JudgeConversions(cells []ad.HoldoutCell, totals []ad.Total) *HoldoutResult {
+	type side struct {
+		campaignID string
+		reason     ad.Reason
+	}
+	tallies := map[side]ad.Tally{}
+	for _, t := range totals {
+		tallies[side{t.CampaignID, t.Reason}] = t.Tally
+	}
+	var steady []stratum
+	var converted []ad.HoldoutCell
+	for _, s := range stratify(cells) {
+		id, share := s.cells[0].CampaignID, s.cells[0].Share
+		ranked, held := tallies[side{id, ad.Ranked}], tallies[side{id, ad.Holdout}]
+		if ranked.Impressions == s.ranked.Impressions && held.Impressions == s.holdout.Impressions && ranked.Conversions+held.Conversions > 0 {
+			steady, converted = append(steady, s), append(converted,
+				ad.HoldoutCell{CampaignID: id, Share: share, Impressions: ranked.Impressions, Clicks: ranked.Conversions},
+				ad.HoldoutCell{CampaignID: id, Share: share, HeldOut: true, Impressions: held.Impressions, Clicks: held.Conversions})
+		}
+	}
+	if steady == nil {
+		return nil
+	}
+	spread := dispersion(steady)
+	if math.IsNaN(spread) { // there are no clicks
+		spread = 1
+	}
+	result := judgeHoldout(converted, spread)
+	result.Conversions, result.Clicks = new(result.Clicks), 0
+	for _, s := range steady {
+		result.Clicks += s.holdout.Clicks
+	}
+	return &result
+}
+
+func judgeHoldout(cells []ad.HoldoutCell, leastSpread float64) HoldoutResult {
 	result, all := HoldoutResult{Verdict: "too_early"}, stratify(cells)
 	var strata []stratum
 	var rankedClicks, holdoutClicks float64
@@ -71,7 +112,7 @@ func JudgeHoldout(cells []ad.HoldoutCell) HoldoutResult {
 		return result
 	}
 
-	spread := dispersion(strata)
+	spread := max(dispersion(strata), leastSpread)
 	logLikelihood := func(logRatio float64) (sum float64) {
 		ratio := math.Exp(logRatio)
 		for _, s := range strata {

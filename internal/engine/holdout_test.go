@@ -146,3 +146,18 @@ func TestATrueLiftIsShownInWeeksAndAboutWhenForetold(t *testing.T) {
 		t.Fail()
 	}
 }
+
+func TestConversionsHaveAVerdictOfTheirOwn(t *testing.T) {
+	cells := sides("c", 0.5, 100_000, 800, 100_000, 1000)
+	totals := []ad.Total{
+		{CampaignID: "c", Reason: ad.Ranked, Tally: ad.Tally{Impressions: 100_000, Conversions: 300}},
+		{CampaignID: "c", Reason: ad.Holdout, Tally: ad.Tally{Impressions: 100_000, Conversions: 150}},
+	}
+	r := NewReport("c", ad.Results{Holdout: cells, Totals: totals})
+	if h := r.ConversionHoldout; r.Holdout.Verdict != "worse" || h.Verdict != "better" || math.Abs(*h.Lift-1) > 1e-3 || *h.Conversions != 150 || h.Clicks != 1000 {
+		t.Errorf("clicks %+v, conversions %+v", r.Holdout, h)
+	}
+	if totals[0].Impressions++; JudgeConversions(cells, totals) != nil {
+		t.Error("ads from a time without a holdout were compared with it")
+	}
+}

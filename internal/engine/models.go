@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
@@ -31,15 +33,38 @@ func (e *Engine) loadModels(ctx context.Context) error {
 		return err
 	}
 	e.damaged.Store(&sound.damaged)
+	e.programs.Store(p)
+	e.useModels(m)
+	return nil
+}
+
+// reviewTrust follows reviewers' verdicts, which may widen or end the trust in the quality model.
+func (e *Engine) reviewTrust(ctx context.Context) error {
+	m := *e.models.Load()
 	if m.Overruled {
+		return nil
+	}
+	err := readTrust(ctx, e.store, &m)
+	if err == nil {
+		e.useModels(&m)
+	}
+	return err
+}
+
+// useModels has all campaigns loaded again, if the models differ from the live ones. The caller holds e.syncing.
+func (e *Engine) useModels(m *decide.Models) {
+	old := e.models.Load()
+	if old != nil && old.Equal(m) {
+		return
+	}
+	if e.models.Store(m); m.Overruled {
 		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
 	}
-	e.programs.Store(p)
-	if old := e.models.Swap(m); old != nil && old.SafetyVersion != m.SafetyVersion {
+	e.outdated = slices.Sorted(maps.Keys(*e.campaigns.Load()))
+	if old != nil && old.SafetyVersion != m.SafetyVersion {
 		e.articles.markStale(int32(m.SafetyVersion))
 		signal(e.localWork)
 	}
-	return nil
 }
 
 func readModels(ctx context.Context, from Store) (*decide.Models, error) {
@@ -51,7 +76,7 @@ func readModels(ctx context.Context, from Store) (*decide.Models, error) {
 		loadModel(ctx, from, ad.WeightsLoop, learn.Weights, &m.Weights, &m.WeightsVersion),
 	)
 	if err == nil {
-		m.Overruled, err = overruled(ctx, from, m.QualityVersion)
+		err = readTrust(ctx, from, &m)
 	}
 	return &m, err
 }

@@ -65,23 +65,22 @@ func (e *Engine) probeStore(ctx context.Context) {
 	}
 }
 
-// catchUp is Sync for a request that names something unknown. It reports whether that was done in time.
-func (e *Engine) catchUp(ctx context.Context) bool {
+// catchUp is Sync for a request that names something unknown. It gives up after storeWait.
+func (e *Engine) catchUp(ctx context.Context) {
 	if e.storeDown.Load() {
-		return false
+		return
 	}
 	tooLate := time.After(storeWait)
 	for range 2 { // one that is under way may have begun before the change
 		select {
 		case result := <-e.catching.DoChan("", func() (any, error) { return nil, e.Sync(ctx) }):
 			if result.Err != nil || !result.Shared {
-				return result.Err == nil
+				return
 			}
 		case <-tooLate:
-			return false
+			return
 		}
 	}
-	return true
 }
 
 // lookUpArticle returns a stored article, or nil if there is none or the store does not say so in time.

@@ -79,7 +79,7 @@ func (p *Previewer) Suits(d *ad.Document) bool { return !p.pool.Gate.Screen.Judg
 // Preview writes for a document's page, URL and label. An invalid reply fails only its own draft, unless no draft is left.
 func (p *Previewer) Preview(ctx context.Context, given *ad.Document) (Preview, error) {
 	reader := Reader{safety: p.models.Safety, now: time.Now()}
-	article := reader.analyse(ad.Address{URL: given.URL}, given.Page)
+	article := reader.analyse(ad.Address{URL: given.URL}, given.Page, given.Supplied)
 	article.Label = given.Label
 	reader.screen(article)
 	shown := Preview{URL: article.URL, Title: article.Page.Title, Text: article.Page.Text, Candidates: []PreviewedDraft{}}

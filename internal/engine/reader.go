@@ -36,8 +36,7 @@ func (e *Engine) reader() *Reader {
 func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabel) ArticleUpdate {
 	var read *ad.Document
 	if page != (ad.Page{}) {
-		read = r.analyse(address, page)
-		if read.Supplied = page.Text != ""; !read.Supplied {
+		if read = r.analyse(address, page, page.Text != ""); !read.Supplied {
 			read.ReadAt = 0 // a title alone stands in until the first request has the page fetched
 		}
 	}
@@ -64,7 +63,7 @@ func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabe
 func (r *Reader) fetched(address ad.Address, page ad.Page, failure error) ArticleUpdate {
 	var read *ad.Document
 	if failure == nil {
-		read = r.analyse(address, page)
+		read = r.analyse(address, page, false)
 	}
 	return func(stored *ad.Document) *ad.Document {
 		switch {
@@ -81,23 +80,26 @@ func (r *Reader) fetched(address ad.Address, page ad.Page, failure error) Articl
 }
 
 // analyse does the slow work, which must not hold up the store's writer.
-func (r *Reader) analyse(address ad.Address, page ad.Page) *ad.Document {
+func (r *Reader) analyse(address ad.Address, page ad.Page, supplied bool) *ad.Document {
 	page = page.Clip()
 	d := &ad.Document{
-		Article: ad.Article{ID: address.ID, ReadAt: r.now.UnixMilli(), Digest: page.Digest(), State: ad.Unjudged},
+		Article: ad.Article{ID: address.ID, ReadAt: r.now.UnixMilli(), Digest: page.Digest(), State: ad.Unjudged, Supplied: supplied},
 		URL:     address.URL, Page: page, Embedder: text.EmbedderName,
 	}
 	if text.IsEnglish(page.Title + "\n" + page.Text) {
 		d.State, d.Sketch = ad.Read, vec.NewSketch(text.Embed(page.Title, page.Text))
-		copy(d.Terms[:], text.TopTerms(page.Title, page.Text, ad.ArticleTerms))
 	}
+	copy(d.Terms[:], text.TopTerms(page.Title, page.Text, ad.ArticleTerms)) // keywords match in any language
 	return r.screen(d)
 }
+
+// stubBytes is less than a story has, and more than most paywalls and cookie notices.
+const stubBytes = 600
 
 // screen sets a document's risk. The URL's words count until there is text that the model can judge.
 func (r *Reader) screen(d *ad.Document) *ad.Document {
 	d.Risk, d.SafetyVersion = r.safety.Risk(d.Page), int32(r.version)
-	if d.State != ad.Read || d.Page.Text == "" {
+	if d.State != ad.Read || !d.Supplied && len(d.Page.Text) < stubBytes {
 		d.Risk = greater(d.Risk, r.safety.URLRisk(d.URL))
 	}
 	if d.Label != nil {

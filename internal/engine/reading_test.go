@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,7 +52,7 @@ func TestAStoryThatTurnsUnsafeLosesItsAds(t *testing.T) {
 
 func TestTextClearsAnUnsafeURL(t *testing.T) {
 	r, url := shoeRig(t), "https://news.example/bomb-attack-kills-dozens"
-	r.pages[url] = breadPage
+	r.pages[url] = ad.Page{Title: breadPage.Title, Text: strings.Repeat(breadPage.Text+" ", 8)}
 	r.expect(url, ad.UnsafeArticle)
 	r.work()
 	r.expect(url, ad.Ranked)

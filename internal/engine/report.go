@@ -11,18 +11,19 @@ type Report struct {
 	CampaignID string `json:"campaign_id,omitempty"`
 	Decisions  int64  `json:"decisions" doc:"Ads handed out."`
 	ad.Tally
-	ClickRate     float64              `json:"click_rate"`
-	Reasons       map[string]int64     `json:"reasons" doc:"Decisions by reason."`
-	NoAd          map[string]int64     `json:"no_ad" doc:"Requests that got no ad, by reason."`
-	IgnoredEvents map[string]int64     `json:"ignored_events" doc:"Calls to event URLs that were not a reader's, by reason."`
-	Blocking      Blocking             `json:"blocking"`
-	Holdout       HoldoutResult        `json:"holdout"`
-	Campaigns     []CampaignHoldout    `json:"campaigns,omitempty" doc:"In the report on all: each campaign that has had impressions with a holdout."`
-	Candidates    []ad.CandidateResult `json:"candidates"`
-	Placements    []ad.PlacementResult `json:"placements" doc:"The 200 with most impressions."`
-	Programs      []ad.ProgramResult   `json:"programs" doc:"The versions of the prompt program that have written drafts."`
-	Tokens        int64                `json:"tokens" doc:"That language models have used."`
-	Costs         []ad.Cost            `json:"costs"`
+	ClickRate         float64              `json:"click_rate"`
+	Reasons           map[string]int64     `json:"reasons" doc:"Decisions by reason."`
+	NoAd              map[string]int64     `json:"no_ad" doc:"Requests that got no ad, by reason."`
+	IgnoredEvents     map[string]int64     `json:"ignored_events" doc:"Calls to event URLs that were not a reader's, by reason."`
+	Blocking          Blocking             `json:"blocking"`
+	Holdout           HoldoutResult        `json:"holdout"`
+	ConversionHoldout *HoldoutResult       `json:"conversion_holdout,omitempty" doc:"The same for conversions, once there are any."`
+	Campaigns         []CampaignHoldout    `json:"campaigns,omitempty" doc:"In the report on all: each campaign that has had impressions with a holdout."`
+	Candidates        []ad.CandidateResult `json:"candidates"`
+	Placements        []ad.PlacementResult `json:"placements" doc:"The 200 with most impressions."`
+	Programs          []ad.ProgramResult   `json:"programs" doc:"The versions of the prompt program that have written drafts."`
+	Tokens            int64                `json:"tokens" doc:"That language models have used."`
+	Costs             []ad.Cost            `json:"costs"`
 }
 
 // A CampaignHoldout is one campaign's verdict. Among many, some are wrong by chance.
@@ -46,6 +47,7 @@ func NewReport(campaignID string, results ad.Results) Report {
 		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
 		Placements: results.Placements, Candidates: results.Candidates, Holdout: JudgeHoldout(results.Holdout), Programs: results.Programs, Costs: results.Costs,
 	}
+	r.ConversionHoldout = JudgeConversions(results.Holdout, results.Totals)
 	for cells, n := results.Holdout, 0; len(cells) > 0 && campaignID == ""; cells, n = cells[n:], 0 {
 		for n < len(cells) && cells[n].CampaignID == cells[0].CampaignID {
 			n++

@@ -60,19 +60,9 @@ func (b *reviewBudget) allowance(campaignID string) int {
 // ReviewsLeft returns how many more candidates may go to review now.
 func (e *Engine) ReviewsLeft() int { return max(e.reviews.used.Load().left, 0) }
 
-// overruled reports whether people have rejected so many of a quality model's passes
-// that it has not kept its promise of 95%. Nothing skips review again until another version is live.
-func overruled(ctx context.Context, store Candidates, qualityVersion int) (bool, error) {
-	const fewestRejected = 3
-	passed, rejected, err := store.Passes(ctx, qualityVersion)
-	return rejected >= fewestRejected && 20*rejected > passed, err
-}
-
 // hasOutlet reports whether a campaign's drafts could go to review now, or skip it.
-func (e *Engine) hasOutlet(campaignID string) bool {
-	models := e.models.Load()
-	_, trusted := models.Quality.Threshold()
-	return trusted && !models.Overruled || e.reviews.allowance(campaignID) > 0
+func (e *Engine) hasOutlet(c *campaign) bool {
+	return e.reviews.allowance(c.id) > 0 || sparesReview(e.models.Load(), c.snapshot.Load().Campaign.Brand)
 }
 
 var consideredSeed = maphash.MakeSeed()
@@ -83,7 +73,7 @@ func (e *Engine) wantsDrafts(c *campaign, article *ad.Article, now time.Time) bo
 	if article.State != ad.Read && article.State != ad.Unread {
 		return false
 	}
-	open := e.hasOutlet(c.id)
+	open := e.hasOutlet(c)
 	type thought struct {
 		pool         *decide.Pool
 		article      ad.ArticleID

@@ -35,6 +35,7 @@ func (e *Engine) Run(ctx context.Context) {
 	group.Go(func() {
 		e.repeat(ctx, "probing", probeEvery, e.outage.signals, func(ctx context.Context) error {
 			e.probeStore(ctx)
+			e.logHeldClicks()
 			return nil
 		})
 	})

@@ -47,6 +47,7 @@ type ArticleUpdate = func(stored *ad.Document) *ad.Document
 type Articles interface {
 	Articles(ctx context.Context, after int64, visit func(*ad.Article)) (last int64, err error)
 	Document(context.Context, ad.ArticleID) (*ad.Document, error)
+	ArticleVerdicts(ctx context.Context, after int64, visit func(*ad.Document)) error
 	UpdateArticles(context.Context, []ad.ArticleID, ArticleUpdate) error
 	ForgetUnreadable(ctx context.Context, before int64) error
 	Topics(ctx context.Context, embedder string) ([]ad.TopicCentre, error)
@@ -66,6 +67,7 @@ type Candidates interface {
 	Texts(ctx context.Context, campaignID string) ([]string, error)
 	QueuedSince(context.Context, time.Time) (map[string]int, error)
 	Passes(ctx context.Context, qualityVersion int) (passed, rejected int, err error)
+	ApprovalsByBrand(context.Context) (map[string]int, error)
 	SetStatuses(context.Context, []ad.Candidate) error
 }
 

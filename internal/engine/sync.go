@@ -14,30 +14,40 @@ import (
 	"github.com/adloop/adloop/internal/decide"
 )
 
-// Sync loads whatever has changed in the store, by this process or another.
-func (e *Engine) Sync(ctx context.Context) error { return e.sync(context.WithoutCancel(ctx), false) }
+// reloadedAtOnce is how many campaigns get new models between two looks for changes, so that a pause never waits for all.
+const reloadedAtOnce = 32
 
-func (e *Engine) sync(ctx context.Context, first bool) error {
+// Sync loads whatever has changed in the store, by this process or another.
+func (e *Engine) Sync(ctx context.Context) error {
+	for {
+		if more, err := e.sync(context.WithoutCancel(ctx), false); !more || err != nil {
+			return err
+		}
+	}
+}
+
+// sync reports whether any campaign still has old models.
+func (e *Engine) sync(ctx context.Context, first bool) (more bool, err error) {
 	e.syncing.Lock()
 	defer e.syncing.Unlock()
 	poll, cancel := context.WithTimeout(ctx, 5*storeWait) // a store that has stopped answering must not hold up all later changes
 	defer cancel()
 	changes, err := e.store.Changes(poll, e.serial)
 	if err != nil {
-		return err
+		return false, err
 	}
-	changed, campaigns := map[ad.ChangeKind]bool{}, map[string]bool{}
+	changed := map[ad.ChangeKind]bool{}
+	var campaigns []string
 	for _, c := range changes {
 		if changed[c.Kind] = true; c.Kind == ad.CampaignChanged {
-			campaigns[c.Key] = true
+			campaigns = append(campaigns, c.Key)
 		}
 	}
-	var errs []error
-	if !first && changed[ad.CampaignChanged] && !e.models.Load().Overruled {
-		lost, err := overruled(ctx, e.store, e.models.Load().QualityVersion)
-		changed[ad.ModelsChanged], errs = changed[ad.ModelsChanged] || lost, append(errs, err)
-	}
 	// One part that cannot be loaded must not hold back a revocation or a rejection.
+	var errs []error
+	if !first && changed[ad.CampaignChanged] {
+		errs = append(errs, e.reviewTrust(ctx))
+	}
 	for kind, load := range map[ad.ChangeKind]func(context.Context) error{
 		ad.AccessChanged: e.loadAccess, ad.ModelsChanged: e.loadModels, ad.SegmentsChanged: e.loadSegments,
 		ad.TopicsChanged: func(ctx context.Context) error { return e.topics.load(ctx, e.store) },
@@ -47,18 +57,18 @@ func (e *Engine) sync(ctx context.Context, first bool) error {
 		}
 	}
 	if first && errors.Join(errs...) != nil {
-		return errors.Join(errs...)
+		return false, errors.Join(errs...)
 	}
-	if changed[ad.ModelsChanged] {
-		for id := range *e.campaigns.Load() {
-			campaigns[id] = true
-		}
-	}
-	errs = append(errs, e.loadCampaigns(ctx, slices.Sorted(maps.Keys(campaigns))), e.loadArticles(ctx))
+	errs = append(errs, e.loadCampaigns(ctx, campaigns), e.loadArticles(ctx))
 	if err = errors.Join(errs...); err == nil && len(changes) > 0 {
 		e.serial = changes[len(changes)-1].Serial
 	}
-	return err
+	some := e.outdated[:min(len(e.outdated), reloadedAtOnce)]
+	reloadErr := e.loadCampaigns(ctx, some)
+	if e.outdated = e.outdated[len(some):]; reloadErr != nil {
+		e.outdated = append(e.outdated, some...)
+	}
+	return len(e.outdated) > 0, errors.Join(err, reloadErr)
 }
 
 func (e *Engine) loadArticles(ctx context.Context) (err error) {
@@ -70,7 +80,7 @@ func (e *Engine) loadArticles(ctx context.Context) (err error) {
 	if e.articles.backlog() > 0 {
 		signal(e.embedWork)
 	}
-	return err
+	return cmp.Or(err, e.verdicts.load(ctx, e.store, e.revision))
 }
 
 // loadCampaigns reads campaigns afresh, on all cores.
@@ -120,7 +130,8 @@ func (e *Engine) loadCampaigns(ctx context.Context, ids []string) error {
 // campaign finds a campaign, which another process may have stored a moment ago.
 func (e *Engine) campaign(ctx context.Context, id string) (*campaign, error) {
 	c := (*e.campaigns.Load())[id]
-	if c == nil && e.catchUp(ctx) {
+	if c == nil {
+		e.catchUp(ctx)
 		c = (*e.campaigns.Load())[id]
 	}
 	if c == nil {

@@ -64,7 +64,6 @@ func (e *Engine) workOnWriting(ctx context.Context) error {
 type writing struct {
 	*drafter
 	pool   *decide.Snapshot
-	models *decide.Models
 	few    bool // too few edits fit the article; otherwise a draft must promise to beat them
 	trial  int  // the challenger, if one has a part in it
 	digest int64
@@ -140,13 +139,13 @@ func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, erro
 	if err != nil || article == nil || c == nil {
 		return nil, err
 	}
-	w := &writing{pool: c.snapshot.Load(), models: e.models.Load()}
+	w := &writing{pool: c.snapshot.Load()}
 	refusal, _ := w.pool.Refuse(&article.Article, e.options.Now())
 	needed, few := w.pool.NeedsDrafts(&article.Article)
 	if needed && refusal == "" && e.member.peers.Load() > 0 { // its readers may all come to other servers
 		c.wantedAt.Store(e.options.Now().Unix())
 	}
-	if w.few = few; !needed || refusal != "" || !e.hasOutlet(c.id) {
+	if w.few = few; !needed || refusal != "" || !e.hasOutlet(c) {
 		return nil, nil
 	}
 	if hasWriter(e.options.Language) {
@@ -158,7 +157,7 @@ func (e *Engine) prepareWriting(ctx context.Context, job ad.Job) (*writing, erro
 			return nil, nil
 		}
 	}
-	if w.drafter, err = newDrafter(ctx, e.store, e.options.Language, w.pool, w.models, article); err != nil || len(w.brief.Anchors) == 0 {
+	if w.drafter, err = newDrafter(ctx, e.store, e.options.Language, w.pool, e.models.Load(), article); err != nil || len(w.brief.Anchors) == 0 {
 		return nil, err
 	}
 	w.account.Spare = !few

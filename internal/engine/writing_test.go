@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -130,6 +131,36 @@ func TestRejectionsEndTheTrustInTheQualityModel(t *testing.T) {
 			t.Errorf("%d unreviewed edits are offered after 3 of %d passes were rejected", offered, len(passed))
 		}
 		r.restart()
+	}
+}
+
+// rebranded has a trusting rig's labels as another brand's.
+type rebranded struct{ *store.Store }
+
+func (s rebranded) ApprovalsByBrand(ctx context.Context) (map[string]int, error) {
+	approvals, err := s.Store.ApprovalsByBrand(ctx)
+	approvals["Contoso"], approvals["Northwind"] = 800, approvals["Northwind"]-800
+	return approvals, err
+}
+
+func TestOneBrandsLabelsDoNotLetAnothersEditsSkipReview(t *testing.T) {
+	r := trustingRig(t)
+	r.store = rebranded{r.db}
+	r.ok(r.loadModels(t.Context()))
+	r.ok(r.Sync(t.Context()))
+	r.publish("shoes", "a", marathonPage)
+	held := r.candidates(ad.Pending)
+	if len(r.candidates(ad.Approved)) > 0 || !strings.Contains(fmt.Sprint(held), "this brand") {
+		t.Fatalf("passed %v, and held %v", r.candidates(ad.Approved), held)
+	}
+	for i := range fewestApproved - len(held) {
+		r.load(func(im *store.Importer) bool {
+			return im.Feedback(ad.Feedback{Text: fmt.Sprint("Shoes ", i), Brand: "NORTHWIND", Approved: true, At: r.now})
+		})
+	}
+	r.approveAll()
+	if r.publish("shoes", "b", breadPage); len(r.candidates(ad.Approved)) == len(held) {
+		t.Errorf("after %d approvals nothing passes: %v", fewestApproved, r.candidates(ad.Pending))
 	}
 }
 

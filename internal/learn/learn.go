@@ -10,6 +10,9 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/creative"
 	"github.com/adloop/adloop/internal/lm"
@@ -114,7 +117,7 @@ func (l Learner) run(ctx context.Context, loop ad.Loop) (ad.Run, error) {
 
 // Identify checks a model file in full. It returns the loop that it belongs to, and the file as it is to be stored.
 func Identify(file []byte) (loop ad.Loop, stored []byte, err error) {
-	text := bytes.TrimPrefix(file, []byte("\ufeff"))
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // neither decoder fails
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		loop, err = model.Identify(file)
 		return loop, file, err

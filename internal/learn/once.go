@@ -44,13 +44,14 @@ func (l Learner) Run(ctx context.Context, loop ad.Loop) (run ad.Run, err error) 
 	}
 }
 
-// RunIf runs a loop if due says so, both before and after the loop's lease is taken. It leaves a loop alone that is running already.
+// RunIf is for a server. It runs a loop if due says so, both before and after the loop's lease is taken. It leaves a loop alone that is running already.
 func (l Learner) RunIf(ctx context.Context, loop ad.Loop, due func(context.Context, ad.Loop) (bool, error)) (run ad.Run, ran bool, err error) {
 	if wanted, err := due(ctx, loop); !wanted || err != nil {
 		return run, false, err
 	}
 	_, err = l.Store.Exclusively(ctx, LeaseName(loop), func(ctx context.Context) (err error) {
 		if ran, err = due(ctx, loop); ran && err == nil {
+			defer besideRequests()()
 			run, err = l.run(ctx, loop)
 		}
 		return err

@@ -11,6 +11,7 @@ import (
 
 // This site is small and clicks a lot, so that days do the work of months. bench/newssite has the real size.
 func TestReviewedEditsBeatAnchorsAlone(t *testing.T) {
+	t.Parallel()
 	lift := func(reviewsPerDay int) float64 {
 		db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "site.db"), store.Options{Create: true, Throwaway: true})
 		if err != nil {

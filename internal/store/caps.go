@@ -23,10 +23,12 @@ type capBook struct {
 	days   dayCounts
 }
 
+// refresh runs in every commit to the log, so it also checks the format.
 func (b *capBook) refresh(q *session) {
-	var serial int64
+	var serial, format int64
 	var changed []*ad.Campaign
-	if q.query(`SELECT coalesce(max(serial), 0) FROM changes`).first(&serial); b.limits == nil {
+	q.query(`SELECT coalesce(max(serial), 0), (`+selectFormat+`) FROM changes`).first(&serial, &format)
+	if q.requireFormat(format); b.limits == nil {
 		changed = q.campaigns(`id IN (SELECT campaign_id FROM caps)`)
 	} else if serial != b.serial {
 		changed = q.campaigns(`id IN (SELECT key FROM changes WHERE kind = $1 AND serial > $2)`, string(capsChanged), b.serial)
@@ -52,11 +54,7 @@ func (q *session) admit(batches []*ad.Batch) (admitted []*ad.Decision) {
 			admitted = append(admitted, &b.Decisions[i])
 		}
 	}
-	if len(admitted) == 0 {
-		return nil
-	}
-	q.caps.refresh(q)
-	if len(q.caps.limits) == 0 {
+	if q.caps.refresh(q); len(admitted) == 0 || len(q.caps.limits) == 0 {
 		return admitted
 	}
 	delivered, frequencies := q.standing(admitted)

@@ -30,7 +30,7 @@ func leasesOf(ctx context.Context) []lease {
 	return held
 }
 
-// unfenced returns a context for recording what has happened outside, which stays true whoever holds a lease now.
+// unfenced returns a context for recording what has happened outside, which stays true whoever holds a lease now, and whatever the format.
 func unfenced(ctx context.Context) context.Context {
 	return context.WithValue(ctx, leasesKey{}, []lease(nil))
 }
@@ -88,9 +88,16 @@ func (s *Store) Confirm(ctx context.Context) error {
 	return s.read(ctx, (*session).fence)
 }
 
-// fence fails the session if a lease of its context has been taken over.
+// fence fails the session if a newer release has migrated the database, or a lease of its context has been taken over.
 func (q *session) fence() {
-	for _, l := range leasesOf(q.ctx) {
+	held, marked := q.ctx.Value(leasesKey{}).([]lease)
+	if marked && held == nil {
+		return
+	}
+	var format int64
+	q.query(selectFormat).first(&format)
+	q.requireFormat(format)
+	for _, l := range held {
 		if !q.query(`SELECT 1 FROM leases WHERE name = $1 AND holder = $2`, l.name, l.holder).first(new(int)) {
 			q.fail(errLeaseLost)
 		}

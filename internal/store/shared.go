@@ -35,8 +35,15 @@ func (s *Store) CountsSince(ctx context.Context, since map[string]int64) (map[st
 	return counts, err
 }
 
+// requireFormat keeps this release from writing to a newer format, whose additions it would leave out or drop.
+func (q *session) requireFormat(stored int64) {
+	if stored > knownFormat() {
+		q.fail(ad.Errorf(ad.Unavailable, "a newer adloop has changed the database's format to %d; upgrade this one", stored))
+	}
+}
+
 // Format returns the version of the schema, which a newer release may raise while this one runs.
 func (s *Store) Format(ctx context.Context) (format int64, err error) {
-	err = s.glance(ctx, func(q *session) { q.query(`SELECT max(version_id) FROM goose_db_version`).first(&format) })
+	err = s.glance(ctx, func(q *session) { q.query(selectFormat).first(&format) })
 	return format, err
 }

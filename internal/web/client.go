@@ -23,16 +23,17 @@ func peerAddress(r *http.Request) netip.Addr {
 // ClientAddress walks back through trusted proxies. What lies before the first other hop is the client's own claim.
 func (s *Config) ClientAddress(r *http.Request) netip.Addr {
 	address := peerAddress(r)
-	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
-		hop = strings.TrimSpace(hop)
+	for hops := strings.Join(r.Header["X-Forwarded-For"], ","); hops != "" && s.trusts(address); {
+		comma := strings.LastIndexByte(hops, ',')
+		hop := strings.TrimSpace(hops[comma+1:])
 		earlier, err := netip.ParseAddr(hop)
-		if withPort, portErr := netip.ParseAddrPort(hop); portErr == nil { // some load balancers add it
-			earlier, err = withPort.Addr(), nil
+		if err != nil { // some load balancers add the port
+			withPort, err := netip.ParseAddrPort(hop)
+			if earlier = withPort.Addr(); err != nil {
+				break
+			}
 		}
-		if err != nil || !s.trusts(address) {
-			break
-		}
-		address = earlier.Unmap()
+		address, hops = earlier.Unmap(), hops[:max(comma, 0)]
 	}
 	return address
 }
@@ -55,21 +56,30 @@ func (s *Config) appendBaseURL(dst []byte, r *http.Request) []byte {
 	return append(append(dst, scheme...), host...)
 }
 
-// burst is how long a client may save up its rate.
-const burst = 10 * time.Second
+const (
+	burst       = 10 * time.Second // for which a client may save up its rate
+	dailyFactor = 2000             // a client's logged decisions in a day, in times its rate
+)
 
 // A limiter holds each client to a rate in fixed memory: clients whose addresses hash alike share an allowance.
 type limiter struct {
-	seed     maphash.Seed
-	interval time.Duration
-	busy     [1 << 16]atomic.Int64 // until when each allowance is spent, in Unix nanoseconds
+	seed            maphash.Seed
+	interval, burst time.Duration
+	busy            [1 << 16]atomic.Int64 // until when each allowance is spent, in Unix nanoseconds
 }
 
-func newLimiter(perSecond float64) *limiter {
+func newLimiter(perSecond float64) *limiter { return newLimiterSaving(perSecond, burst) }
+
+func newDailyLimiter(perSecond float64) *limiter {
+	const day = 24 * time.Hour
+	return newLimiterSaving(dailyFactor*perSecond/day.Seconds(), day)
+}
+
+func newLimiterSaving(perSecond float64, burst time.Duration) *limiter {
 	if perSecond == 0 {
 		return nil
 	}
-	return &limiter{seed: maphash.MakeSeed(), interval: time.Duration(float64(time.Second) / perSecond)}
+	return &limiter{seed: maphash.MakeSeed(), interval: time.Duration(min(1/perSecond, 1e6) * float64(time.Second)), burst: burst}
 }
 
 func (l *limiter) allow(client netip.Addr, now time.Time) bool {
@@ -79,7 +89,7 @@ func (l *limiter) allow(client netip.Addr, now time.Time) bool {
 	busy := l.allowance(client)
 	for {
 		until := busy.Load()
-		if until > now.Add(burst).UnixNano() {
+		if until > now.Add(l.burst).UnixNano() {
 			return false
 		}
 		if busy.CompareAndSwap(until, max(until, now.UnixNano())+int64(l.interval)) {

@@ -89,7 +89,7 @@ func (s *Server) convert(w http.ResponseWriter, r *http.Request, limit *limiter)
 		return "", err
 	}
 	if reason := s.notAReader(r); reason != "" {
-		s.metrics.events.WithLabelValues(event.Type.String(), "ignored").Inc()
+		s.metrics.events[event.Type][ignored].Inc()
 		return "ignored", s.Engine.Ignore(campaignID, reason)
 	}
 	switch receipts, err := s.record([]ad.Event{event}); {

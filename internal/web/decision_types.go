@@ -60,6 +60,9 @@ func (b *decisionRequest) fillIn(r *engine.Request) (err error) {
 	for _, keyword := range b.Article.Keywords {
 		err = cmp.Or(err, ad.CheckText("a keyword", keyword, 0, ad.MaxKeyword))
 	}
+	for _, id := range b.Exclude {
+		err = cmp.Or(err, ad.CheckText("an entry of exclude", id, 0, ad.MaxID))
+	}
 	r.Campaign, r.Exclude, r.Explain = b.Campaign, b.Exclude, b.Explain && r.Trusted
 	r.URL, r.Page, r.Topic, r.Keywords = b.Article.URL, ad.Page{Title: b.Article.Title, Text: b.Article.Text}, b.Article.Topic, b.Article.Keywords
 	user, userErr := ad.NewUser(b.User.ID, b.User.Segment, b.User.Features)
@@ -83,7 +86,7 @@ type decisionReply struct {
 	ImpressionURL string               `json:"impression_url,omitempty"`
 	ViewableURL   string               `json:"viewable_url,omitempty"`
 	ClickURL      string               `json:"click_url,omitempty"`
-	Unlogged      bool                 `json:"unlogged,omitempty" doc:"The store is down, so this request and its events will not count."`
+	Unlogged      bool                 `json:"unlogged,omitempty" doc:"The store is down, or the address has had its decisions for the day, so this request and its events will not count."`
 	Candidates    []ad.ScoredCandidate `json:"candidates,omitempty"`
 	Why           *engine.Explanation  `json:"why,omitempty" doc:"With explain, when there is no ad."`
 }

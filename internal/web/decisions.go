@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -58,24 +59,25 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now time.Time) (request engine.Request, err error) {
-	limit := int64(maxDecisionBytes)
-	if request.Trusted = r.Header["Authorization"] != nil; request.Trusted || r.Header["Origin"] == nil {
-		_, err = s.authorize(r, ad.Server)
-	} else if request.Site, err = s.allowOrigin(w, r); err == nil && !s.limiter.allow(s.ClientAddress(r), now) {
-		err = ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
-	}
-	if !request.Trusted {
-		limit = maxAnonymousBytes
-	}
-	if err != nil {
-		return request, err
-	}
 	var body decisionRequest
-	if err := decodeBody(http.MaxBytesReader(w, r.Body, limit), &body); err != nil {
+	if request.Trusted = r.Header["Authorization"] != nil; request.Trusted || r.Header["Origin"] == nil {
+		if _, err := s.authorize(r, ad.Server); err != nil {
+			return request, err
+		}
+		if err := decodeBody(http.MaxBytesReader(w, r.Body, maxDecisionBytes), &body); err != nil {
+			return request, err
+		}
+		return request, body.fillIn(&request)
+	}
+	if request.Site, err = s.allowOrigin(w, r); err != nil {
 		return request, err
 	}
-	if request.Trusted {
-		return request, body.fillIn(&request)
+	client := s.ClientAddress(r)
+	if !s.limiter.allow(client, now) {
+		return request, ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
+	}
+	if err := decodeBody(http.MaxBytesReader(w, r.Body, maxAnonymousBytes), &body); err != nil {
+		return request, err
 	}
 	if body.User.Agent == "" {
 		body.User.Agent = r.UserAgent()
@@ -89,20 +91,29 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 		body.User.ID, body.User.Segment = "", ""
 	}
 	body.Article.dropUnfit()
-	err = body.fillIn(&request)
-	s.chargeForSize(r, &request)
+	if err = body.fillIn(&request); err == nil {
+		s.chargeForDisk(client, &request, now)
+	}
 	return request, err
 }
 
-// chargeForSize counts each kB that a request may add to the log as one more request, so that the rate limit bounds the disk too.
-func (s *Server) chargeForSize(r *http.Request, request *engine.Request) {
+// chargeForDisk keeps one address from filling the disk. Each kB that a request may add to the log counts as one more,
+// and beyond the day's allowance its ads are not logged. A private address has no such allowance: it is likely a proxy.
+func (s *Server) chargeForDisk(client netip.Addr, request *engine.Request, now time.Time) {
 	size := len(request.URL) + len(request.User.ID) + len(request.User.Segment)
 	for _, feature := range request.User.Features {
 		size += len(feature)
 	}
-	if size >= 1<<10 {
-		s.limiter.charge(s.ClientAddress(r), size>>10)
+	if s.limiter.charge(client, size>>10); client.IsPrivate() || client.IsLoopback() {
+		return
 	}
+	if request.Unlogged = !s.daily.allow(client, now); !request.Unlogged {
+		s.daily.charge(client, size>>10)
+		return
+	}
+	s.warnedOfDaily.Do(func() {
+		s.Log.Warn("an address has had a day's decisions, and gets default ads that are not logged; if it is a proxy, name it in --trusted-proxies", "address", client)
+	})
 }
 
 // allowOrigin lets a page of a registered site read the reply, and returns that site.

@@ -56,14 +56,14 @@ func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.Event
 	}
 	reason := s.notAReader(r)
 	if reason != "" {
-		s.metrics.events.WithLabelValues(event.String(), "ignored").Inc()
+		s.metrics.events[event][ignored].Inc()
 		if robots.allow(s.ClientAddress(r), time.Now()) {
 			err = s.Engine.Ignore(campaignID, reason)
 		}
-	} else {
-		_, err = s.record([]ad.Event{{RequestID: id, Type: event}})
+	} else if _, err = s.record([]ad.Event{{RequestID: id, Type: event}}); err != nil && event == ad.Click {
+		s.Engine.HoldClick(id)
 	}
-	if event == ad.Click { // the reader gets there even if the click is lost
+	if event == ad.Click { // the reader gets there even if the click is not logged
 		var destination string
 		if destination, err = s.Engine.Destination(r.Context(), campaignID); err == nil {
 			if reason == "" && r.Header.Get("Sec-Gpc") != "1" {
@@ -85,7 +85,7 @@ func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.Event
 func (s *Server) verifyToken(event ad.EventType, token, thing string) (id ad.RequestID, campaignID string, err error) {
 	id, campaignID, signed := s.signer.verify(event, token)
 	if !signed {
-		s.metrics.events.WithLabelValues(event.String(), "forged").Inc()
+		s.metrics.events[event][forged].Inc()
 		err = ad.Errorf(ad.Forbidden, "this server did not make that %s", thing)
 	}
 	return id, campaignID, err

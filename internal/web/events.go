@@ -87,16 +87,16 @@ func (p *postedEvent) parse() (ad.Event, error) {
 func (s *Server) record(events []ad.Event) ([]ad.Receipt, error) {
 	receipts, err := s.Engine.Record(events)
 	for i := range events {
-		outcome := "accepted"
+		became := accepted
 		switch {
 		case err != nil:
-			outcome = "unlogged"
+			became = unlogged
 		case receipts[i].Rejection != "":
-			outcome = "rejected"
+			became = rejected
 		case receipts[i].Duplicate:
-			outcome = "duplicate"
+			became = duplicate
 		}
-		s.metrics.events.WithLabelValues(events[i].Type.String(), outcome).Inc()
+		s.metrics.events[events[i].Type][became].Inc()
 	}
 	return receipts, err
 }

@@ -22,8 +22,23 @@ type health struct {
 	Problems map[string]string `json:"problems,omitempty" doc:"The cause, by kind of work."`
 }
 
+// An outcome is what became of an event.
+type outcome int
+
+const (
+	accepted outcome = iota
+	duplicate
+	rejected
+	ignored
+	forged
+	unlogged
+)
+
+var outcomeNames = [...]string{"accepted", "duplicate", "rejected", "ignored", "forged", "unlogged"}
+
 type metrics struct {
-	decisions, refusals, events           *prometheus.CounterVec
+	decisions, refusals                   *prometheus.CounterVec
+	events                                [ad.NumEventTypes][len(outcomeNames)]prometheus.Counter
 	unlogged                              prometheus.Counter
 	shedDecisions, shedOthers, shedBodies prometheus.Counter
 	seconds                               prometheus.Histogram
@@ -113,11 +128,16 @@ func (s *Server) registerMetrics(factory promauto.Factory) {
 		shedDecisions: shed.WithLabelValues("decision"), shedOthers: shed.WithLabelValues("other"), shedBodies: shed.WithLabelValues("large_body"),
 		decisions: counter("decisions_total", "Ads handed out and logged.", "reason"),
 		refusals:  counter("no_ad_total", "Requests that got no ad.", "reason"),
-		events:    counter("events_total", "Events by what became of them.", "type", "outcome"),
-		unlogged:  counter("unlogged_total", "Requests answered while the store was down.").WithLabelValues(),
+		unlogged:  counter("unlogged_total", "Requests answered without being logged.").WithLabelValues(),
 		seconds: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "decision_seconds", Help: "Time to answer a request for an ad, its commit included.", Buckets: prometheus.ExponentialBuckets(0.00025, 2, 14),
 		}),
+	}
+	events := counter("events_total", "Events by what became of them.", "type", "outcome")
+	for event := range s.metrics.events {
+		for outcome, name := range outcomeNames {
+			s.metrics.events[event][outcome] = events.WithLabelValues(ad.EventType(event).String(), name)
+		}
 	}
 	for _, reason := range []ad.Reason{ad.Ranked, ad.Default, ad.Holdout} {
 		s.metrics.decisions.WithLabelValues(string(reason))

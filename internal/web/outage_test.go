@@ -55,7 +55,8 @@ func rideOutOutage(t *testing.T, begin func(*api) (end func())) {
 	}
 	stop()
 	engine.Wait()
-	a.post(event(earlier, "click"), event(unlogged, "click")).want("accepted", 1, "rejected.0.index", 1)
+	a.report("shoes").want("impressions", 1, "clicks", 1) // the redirected click was held
+	a.post(event(earlier, "click"), event(unlogged, "click")).want("duplicates", 1, "rejected.0.index", 1)
 	a.decide("shoes", supplied("https://news.example/1", running)).want("unlogged", nil)
 	a.work()
 	a.decide("shoes", on("https://news.example/1")).want("reason", "ranked")

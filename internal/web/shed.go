@@ -16,11 +16,16 @@ const (
 	longestQueue = 4096 // that even a short burst may have
 )
 
+// One in so many requests for ads is answered however long the queue for a core is. In a flood that even
+// refusals cannot keep up with, the queue never shortens, and refusing all would earn nothing.
+const alwaysAnswered = 10
+
 // A shedder refuses what the server cannot do in time, so that the rest stays quick.
 type shedder struct {
 	queue       queueGauge
 	connections connectionCount
 	bodyBytes   atomic.Int64 // that large bodies hold
+	asked       atomic.Int64 // for ads, under overload
 }
 
 // shed admits requests to next. Health checks and clicks are never refused: they are few, and a reader waits behind each click.
@@ -33,6 +38,9 @@ func (s *Server) shed(next http.Handler) http.Handler {
 		if queued = max(queued, s.Engine.Waiting()); overloaded && queued > usualQueue || queued > longestQueue {
 			switch path := r.URL.Path; {
 			case path == decisionsPath:
+				if s.Engine.Waiting() < longerQueue && s.load.asked.Add(1)%alwaysAnswered == 0 {
+					break
+				}
 				s.metrics.shedDecisions.Inc()
 				refuse(w)
 				return

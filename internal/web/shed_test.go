@@ -47,7 +47,7 @@ func newCrowdedServer(t *testing.T, work time.Duration) *crowdedServer {
 	s.must(err)
 	s.Server, s.address, s.secret = New(config), listener.Addr().String(), secret
 	ended := make(chan error)
-	go func() { ended <- s.Serve(t.Context(), listener) }()
+	go func(server *Server) { ended <- server.Serve(t.Context(), listener) }(s.Server)
 	t.Cleanup(func() {
 		s.must(<-ended)
 		s.must(db.Close())
@@ -152,6 +152,19 @@ func TestUnderOverloadAdsAreRefusedFirstAndClicksNever(t *testing.T) {
 		if !strings.Contains(page, want) {
 			t.Errorf("metrics and health lack %s", want)
 		}
+	}
+}
+
+func TestAFloodStillEarnsSomething(t *testing.T) {
+	s := newCrowdedServer(t, 0)
+	s.Server = New(s.Config)
+	s.load.queue.last.Store(10 * longestQueue)
+	statuses := map[int]int{}
+	for range 100 {
+		statuses[s.send("POST", decisionsPath, strings.NewReader(`{"placement": "top"}`)).Code]++
+	}
+	if statuses[http.StatusOK] != 10 || statuses[http.StatusServiceUnavailable] != 90 {
+		t.Errorf("the statuses are %v", statuses)
 	}
 }
 

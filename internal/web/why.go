@@ -18,7 +18,11 @@ func (s *Server) routeWhy() {
 			if err := in.Body.fillIn(&request); err != nil {
 				return engine.Explanation{}, err
 			}
-			return s.Engine.Why(ctx, &request)
+			why, err := s.Engine.Why(ctx, &request)
+			if why.Site != "" && !s.Engine.IsSite(why.Site) {
+				why.Summary += " But " + why.Site + " is not a registered site, so its pages get no ad through the tag."
+			}
+			return why, err
 		})
 	handle(s, operation("GET /v1/changes", ad.Admin, "list-changes", "List who changed what"),
 		func(ctx context.Context, in *struct {

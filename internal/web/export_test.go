@@ -1,0 +1,12 @@
+package web
+
+import (
+	"net/netip"
+	"time"
+)
+
+// SpendDay counts decisions against an address's daily allowance, which the rate limit would take an hour to let through.
+func (s *Server) SpendDay(client netip.Addr, decisions int) {
+	s.daily.allow(client, time.Now())
+	s.daily.charge(client, decisions-1)
+}
