@@ -58,6 +58,9 @@ func missingFlags(command *cobra.Command) error {
 	return fmt.Errorf("%s needs %s%s", command.CommandPath(), strings.Join(missing, " and "), forExample(command))
 }
 
+// mistakenFlags has what other programs call some of our flags.
+var mistakenFlags = map[string][]string{"addr": {"port", "host", "listen", "bind"}, "db": {"database"}, "out": {"output"}, "label": {"target"}}
+
 // suggestFlag adds the flags that an unknown one may have been meant as.
 func suggestFlag(command *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
@@ -71,8 +74,10 @@ func suggestFlag(command *cobra.Command, err error) error {
 		return err
 	}
 	names := &cobra.Command{SuggestionsMinimumDistance: 1 + len(unknown.GetSpecifiedName())/6} // cobra compares only commands' names
-	command.Flags().VisitAll(func(f *pflag.Flag) { names.AddCommand(&cobra.Command{Use: f.Name, Run: command.HelpFunc()}) })
-	if near := names.SuggestionsFor(unknown.GetSpecifiedName()); near != nil {
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		names.AddCommand(&cobra.Command{Use: f.Name, SuggestFor: mistakenFlags[f.Name], Run: command.HelpFunc()})
+	})
+	if near := names.SuggestionsFor(unknown.GetSpecifiedName()); len(near) > 0 {
 		return fmt.Errorf("%w; did you mean --%s?", err, strings.Join(near, " or --")) //nolint:revive,staticcheck // a question
 	}
 	return err

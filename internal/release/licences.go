@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -59,16 +60,22 @@ func addLicences(texts map[string]string, module, root, packageFolder string) er
 			return err
 		}
 		for _, entry := range entries {
-			name, path := entry.Name(), filepath.Join(folder, entry.Name())
-			if entry.IsDir() || filepath.Ext(name) == ".go" || !licenceName.MatchString(name) && !noticeName.MatchString(name) {
+			if !licenceName.MatchString(entry.Name()) && !noticeName.MatchString(entry.Name()) {
 				continue
 			}
-			text, err := os.ReadFile(path)
+			// It may be a folder of licences.
+			err := filepath.WalkDir(filepath.Join(folder, entry.Name()), func(path string, found fs.DirEntry, err error) error {
+				if err != nil || found.IsDir() || filepath.Ext(path) == ".go" {
+					return err
+				}
+				text, err := os.ReadFile(path)
+				texts[module+filepath.ToSlash(path[len(root):])] = string(text)
+				licensed = licensed || licenceName.MatchString(entry.Name())
+				return err
+			})
 			if err != nil {
 				return err
 			}
-			texts[module+filepath.ToSlash(path[len(root):])] = string(text)
-			licensed = licensed || licenceName.MatchString(name)
 		}
 	}
 	if !licensed {

@@ -119,7 +119,7 @@ func TestZip(t *testing.T) {
 func TestOurLibrariesHavePermissiveLicences(t *testing.T) {
 	t.Chdir("../..")
 	gathered := string(must(platform{runtime.GOOS, runtime.GOARCH}.licences()).content)
-	for _, want := range []string{"Princeton University", "github.com/spf13/cobra@", "modernc.org/sqlite@"} {
+	for _, want := range []string{"Princeton University", "github.com/spf13/cobra@", "modernc.org/sqlite@", "/THIRD_PARTY_LICENSES/"} {
 		if !strings.Contains(gathered, want) {
 			t.Errorf("the licences lack %s", want)
 		}
