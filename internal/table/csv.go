@@ -48,10 +48,20 @@ func (s *csvSource) next() (int, error) {
 				return 0, err
 			}
 		}
+		if s.isPlainlyData() {
+			s.totals.sawData = true
+			return line, nil
+		}
 		if !s.repeatsHeader() && !s.skipsTotals(line) {
 			return line, nil
 		}
 	}
+}
+
+// isPlainlyData is quick, and holds for most rows that are neither the header again nor totals.
+func (s *csvSource) isPlainlyData() bool {
+	first := s.at(0)
+	return isBare(first) && string(first) != s.layout.header.titles[0] && s.totals.line == 0 && !mayBeTotalLabel(first)
 }
 
 // checkWidth lets a row differ from the header only by empty cells at the end that the file's

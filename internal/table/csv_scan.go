@@ -44,7 +44,7 @@ func (s *csvScanner) scan() (int, error) {
 		line := s.text.line
 		err := s.record()
 		if err == nil {
-			if s.blankFrom(0) {
+			if !isBare(s.at(0)) && s.blankFrom(0) {
 				continue
 			}
 			return line, nil
@@ -80,7 +80,7 @@ func (s *csvScanner) record() error {
 		}
 		end, size = len(rest), len(rest)
 	}
-	if bytes.IndexByte(rest[:end], '"') >= 0 {
+	if s.text.hasQuote(end) {
 		return s.quotedRecord(rest, end)
 	}
 	s.row = rest

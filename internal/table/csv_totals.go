@@ -15,11 +15,8 @@ func mayBeTotalLabel(text []byte) bool {
 	if len(text) < 3 {
 		return false
 	}
-	switch string([]byte{text[0] | 0x20, text[1] | 0x20, text[2] | 0x20}) {
-	case "tot", "gra", "sum", "ges":
-		return true
-	}
-	return false
+	start := uint32(text[0])<<16 | uint32(text[1])<<8 | uint32(text[2]) | 0x202020
+	return start == 't'<<16|'o'<<8|'t' || start == 'g'<<16|'r'<<8|'a' || start == 's'<<16|'u'<<8|'m' || start == 'g'<<16|'e'<<8|'s'
 }
 
 // A totalsWatch follows the rows that look like totals and cannot be shown to be. Only at the end of

@@ -35,6 +35,9 @@ type column struct {
 	// The latest day that was not in ISO's form, which the next row most likely has too.
 	lastDay  string
 	lastDate time.Time
+	// The same for ISO days, with the Unix time at which it starts.
+	isoDay      [len(time.DateOnly)]byte
+	isoMidnight int64
 }
 
 // Bytes returns the cell's trimmed text without copying it. It is valid until Next is called.
@@ -48,7 +51,11 @@ func (f Field) Bytes() []byte {
 			return cell
 		}
 	} else if r.parquet != nil {
-		return r.parquet.columns[f.c.index].text()
+		p := &r.parquet.columns[f.c.index]
+		if i := p.place(); p.allText && i < uint(p.count) {
+			return p.bytes(int(i))
+		}
+		return p.text()
 	}
 	return r.source.cell(f.c.index)
 }
@@ -106,6 +113,10 @@ func (f Field) Float() float64 {
 		if value, ok := quickDecimal(text); ok && (c.pointIsDecimal || !couldBeThousands(text)) {
 			return value
 		}
+	} else if p := f.stored(); p != nil {
+		if i := p.place(); i < uint(len(p.doubles)) && isFinite(p.doubles[i]) {
+			return p.doubles[i]
+		}
 	}
 	if value, ok := f.stored().number(); ok {
 		return value
@@ -136,6 +147,10 @@ func (f Field) Int() int64 {
 	if c, r := f.c, f.c.reader; r.csv != nil && r.onRow && c.index != absent {
 		if value, ok := shortDigits(view(r.csv.at(c.index))); ok {
 			return value
+		}
+	} else if p := f.stored(); p != nil && p.numeric {
+		if i := p.place(); i < uint(len(p.int64s)) {
+			return p.int64s[i]
 		}
 	}
 	if value, ok := f.stored().number(); ok && isExactInteger(value) {
@@ -168,6 +183,13 @@ func (f Field) Bool() bool {
 
 // Time returns the cell as a time in UTC. A time without an offset is taken to be in UTC.
 func (f Field) Time() time.Time {
+	if p := f.stored(); p != nil && p.tick != 0 {
+		if i := p.place(); i < uint(len(p.int64s)) {
+			return sinceEpoch(p.int64s[i], p.tick)
+		}
+	} else if t, ok := f.c.quickISO(view(f.Bytes())); ok {
+		return t
+	}
 	t, _ := f.localTime()
 	return t.UTC()
 }

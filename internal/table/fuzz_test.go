@@ -81,7 +81,7 @@ func FuzzJSON(f *testing.F) {
 
 // FuzzCell checks that numbers and times agree with the standard library wherever it reads them.
 func FuzzCell(f *testing.F) {
-	for _, seed := range []string{"0.1", "123456789.123456", "-1e-7", "1.234,5 €", "9007199254740993", "2026-03-04T15:30:00.5+01:00", "4/3/26 3:30 pm", "1.7e+09"} {
+	for _, seed := range []string{"0.1", "123456789.123456", "-1e-7", "1.234,5 €", "9007199254740993", "2026-03-04T15:30:00.5+01:00", "2026-03-04 23:59:59.25Z", "2026-03-04T24:00:00", "4/3/26 3:30 pm", "1.7e+09"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -95,6 +95,9 @@ func FuzzCell(f *testing.F) {
 			t.Errorf("got %v, %v; want %v", whole, err, want)
 		}
 		at, err := c.parseTime(text)
+		if quick, ok := c.quickISO(text); ok && (err != nil || !quick.Equal(at)) {
+			t.Errorf("the quick way gives %v, and the other %v, %v", quick, at, err)
+		}
 		for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
 			if want, wantErr := time.Parse(layout, text); wantErr == nil && (err != nil || !at.Equal(want)) {
 				t.Errorf("got %v, %v; want %v", at, err, want)

@@ -8,8 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync/atomic"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/pgzip"
 )
 
 const (
@@ -35,7 +36,9 @@ type input struct {
 	unnamed bool     // the copy is removed already
 	gzipped bool
 	size    int64 // 0 if unknown
-	read    int64
+	read    atomic.Int64
+
+	unzipped io.Closer
 }
 
 func openInput(path string, stdin io.Reader) (*input, error) {
@@ -55,11 +58,11 @@ func openInput(path string, stdin io.Reader) (*input, error) {
 	}
 	in.content = bufio.NewReaderSize(in, 64<<10)
 	if in.startsWith(gzipMagic) {
-		unzipped, err := gzip.NewReader(in.content)
+		unzipped, err := pgzip.NewReaderN(in.content, sampleBytes, 4) // It unpacks ahead, on a thread of its own.
 		if err != nil {
 			return in, readFault(0, err)
 		}
-		in.content, in.gzipped = bufio.NewReaderSize(unzipped, 64<<10), true
+		in.content, in.gzipped, in.unzipped = bufio.NewReaderSize(unzipped, 64<<10), true, unzipped
 	}
 	// Peek hands over a read error only once, so it has to be reported here.
 	if _, err := in.content.Peek(16); err != nil && !errors.Is(err, io.EOF) {
@@ -76,7 +79,7 @@ func openInput(path string, stdin io.Reader) (*input, error) {
 // Read counts the bytes that it passes on.
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.raw.Read(p)
-	in.read += int64(n)
+	in.read.Add(int64(n))
 	return n, err
 }
 
@@ -114,7 +117,7 @@ func (in *input) progress() float64 {
 	if in.size == 0 {
 		return -1
 	}
-	return min(1, float64(in.read)/float64(in.size))
+	return min(1, float64(in.read.Load())/float64(in.size))
 }
 
 func (in *input) close() (err error) {
@@ -126,7 +129,10 @@ func (in *input) close() (err error) {
 	if in.file != nil {
 		err = errors.Join(err, in.file.Close())
 	}
-	in.spool, in.file = nil, nil
+	if in.unzipped != nil {
+		go in.unzipped.Close() //nolint:errcheck // It waits for its read, which on a pipe may never end.
+	}
+	in.spool, in.file, in.unzipped = nil, nil, nil
 	return err
 }
 

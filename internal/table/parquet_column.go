@@ -1,6 +1,7 @@
 package table
 
 import (
+	"math"
 	"time"
 	"unicode/utf8"
 
@@ -14,7 +15,8 @@ type parquetColumn struct {
 	source   *parquetSource
 	node     *parquet.Column
 	meaning  format.LogicalTypeValue
-	numeric  bool // its numbers mean nothing more, such as a date
+	numeric  bool          // its numbers mean nothing more, such as a date
+	tick     time.Duration // the unit of a flat column of timestamps
 
 	// One of these is nil.
 	queue  *pageQueue
@@ -32,17 +34,29 @@ func (s *parquetSource) newColumn(node *parquet.Column) parquetColumn {
 	}
 	integer, isInteger := c.meaning.(*format.IntType)
 	c.numeric = c.meaning == nil || isInteger && integer.IsSigned
+	if stamp, ok := c.meaning.(*format.TimestampType); ok {
+		c.tick = tickOf(stamp)
+	}
 	c.queue = &pageQueue{stream: pageStream{file: s.file, leaf: node}}
 	return c
 }
 
+// place returns the cell's place among the values of the page in hand. Some cells have none: one that is
+// null, one in a later page and one that is nested get a number past all values.
+func (c *parquetColumn) place() uint {
+	i := uint(c.source.row - c.first)
+	if c.slots == nil {
+		return i
+	} else if i < uint(len(c.slots)) {
+		return uint(c.slots[i])
+	}
+	return math.MaxUint
+}
+
 // slot returns the cell's place among the values, or nullSlot. The column must be flat, and rows only go forward.
 func (c *parquetColumn) slot() int {
-	i := c.source.row - c.first
-	if uint64(i) < uint64(len(c.slots)) {
-		return int(c.slots[i])
-	} else if i < c.rows {
-		return int(i)
+	if c.source.row < c.first+c.rows {
+		return int(c.place())
 	}
 	return c.slotInNextPage()
 }
@@ -80,12 +94,9 @@ func (c *parquetColumn) number() (float64, bool) {
 
 // time returns the cell if it is a timestamp.
 func (c *parquetColumn) time() (time.Time, bool) {
-	if c == nil || c.queue == nil {
-		return time.Time{}, false
-	}
-	if stamp, ok := c.meaning.(*format.TimestampType); ok {
+	if c != nil && c.tick != 0 {
 		if i := c.slot(); uint(i) < uint(len(c.int64s)) {
-			return sinceEpoch(c.int64s[i], stamp.Unit).UTC(), true
+			return sinceEpoch(c.int64s[i], c.tick), true
 		}
 	}
 	return time.Time{}, false
@@ -100,12 +111,11 @@ func (c *parquetColumn) text() []byte {
 		return c.checked(text)
 	}
 	i := c.slot()
-	_, isDecimal := c.meaning.(*format.DecimalType)
 	switch {
 	case i == nullSlot:
 		return nil
-	case c.allText && !isDecimal:
-		return trim(c.bytes(i))
+	case c.allText:
+		return c.bytes(i)
 	case i < len(c.int64s) && c.int64s[i] == c.buffered && len(c.buffer) > 0: // Ids and times often repeat.
 		return c.buffer
 	}

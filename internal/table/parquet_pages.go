@@ -93,7 +93,7 @@ type plainValues struct {
 	data    []byte
 	offsets []uint32 // of byte arrays in data
 	width   int      // of the other kinds
-	allText bool     // each is UTF-8, and within the limit
+	allText bool     // each is UTF-8 text with no padding, and within the limit
 
 	// The data again, if it is of that kind.
 	doubles []float64
@@ -115,12 +115,8 @@ func newPlainValues(leaf *parquet.Column, from encoding.Values, count int) plain
 		v.data = slices.Clip(v.data)[:(count+7)/8]
 	case parquet.ByteArray:
 		v.offsets = slices.Clip(v.offsets)[:count+1]
-		v.allText = utf8.Valid(v.data[v.offsets[0]:v.offsets[count]])
-		for i := range count {
-			if cell := v.bytes(i); len(cell) > 0 && (!utf8.RuneStart(cell[0]) || len(cell) > MaxRowBytes) {
-				v.allText = false
-			}
-		}
+		_, isDecimal := halfFloats(nil).meaningOf(leaf).(*format.DecimalType)
+		v.allText = !isDecimal && isBareText(v.data, v.offsets)
 	default:
 		if v.width = leaf.Type().Length(); v.kind != parquet.FixedLenByteArray {
 			v.width /= 8
@@ -128,6 +124,18 @@ func newPlainValues(leaf *parquet.Column, from encoding.Values, count int) plain
 		v.data = slices.Clip(v.data)[:count*v.width]
 	}
 	return v
+}
+
+func isBareText(data []byte, offsets []uint32) bool {
+	start := offsets[0]
+	for _, end := range offsets[1:] {
+		cell := data[start:end]
+		if len(cell) > MaxRowBytes || len(cell) > 0 && !isBare(cell) && (!utf8.RuneStart(cell[0]) || len(trim(cell)) < len(cell)) {
+			return false
+		}
+		start = end
+	}
+	return utf8.Valid(data[offsets[0]:start])
 }
 
 func (v *plainValues) bytes(i int) []byte { return v.data[v.offsets[i]:v.offsets[i+1]] }
@@ -156,6 +164,7 @@ type flatPage struct {
 	first, rows int64
 	slots       []int32 // each row's place among the values, unless that is its own
 	page        parquet.Page
+	gathered    bool // its values are a copy of its own
 }
 
 // A pageQueue holds the pages of a flat column that its readers, which may be several, still need.
@@ -168,6 +177,7 @@ type pageQueue struct {
 
 	dictionary parquet.Dictionary
 	entries    plainValues // of the dictionary
+	spare      plainValues // of a released page
 }
 
 // pageAt returns the page with a row, counted from 1. No reader may use a row before keepFrom again.
@@ -187,7 +197,9 @@ func (q *pageQueue) pageAt(row, keepFrom int64) (flatPage, error) {
 
 func (q *pageQueue) release(keepFrom int64) {
 	for len(q.pages) > 0 && q.pages[0].first+q.pages[0].rows <= keepFrom {
-		parquet.Release(q.pages[0].page)
+		if parquet.Release(q.pages[0].page); q.pages[0].gathered {
+			q.spare = q.pages[0].plainValues
+		}
 		q.pages = slices.Delete(q.pages, 0, 1)
 	}
 }
@@ -211,10 +223,8 @@ func (q *pageQueue) decode() (err error) {
 		}
 		indexes := page.Data()
 		p.plainValues, p.slots = q.entries, indexes.Int32()[:present]
-		for _, slot := range p.slots {
-			if uint32(slot) >= uint32(p.count) {
-				return errors.New("a value is not in its dictionary")
-			}
+		if err := q.lookUp(&p); err != nil {
+			return err
 		}
 	}
 	if present < int(p.rows) {
@@ -222,6 +232,32 @@ func (q *pageQueue) decode() (err error) {
 	}
 	q.pages, q.rows = append(q.pages, p), q.rows+p.rows
 	return nil
+}
+
+// lookUp takes a page's numbers from their dictionary, since one loop waits far less for memory than a look for each row.
+func (q *pageQueue) lookUp(p *flatPage) error {
+	switch p.kind {
+	case parquet.Double:
+		p.doubles, q.spare.doubles = gather(q.spare.doubles, p.doubles, p.slots), nil
+	case parquet.Int64:
+		p.int64s, q.spare.int64s = gather(q.spare.int64s, p.int64s, p.slots), nil
+	default:
+		if slices.ContainsFunc(p.slots, func(slot int32) bool { return uint32(slot) >= uint32(p.count) }) {
+			return errors.New("a value is not in its dictionary")
+		}
+		return nil
+	}
+	p.slots, p.gathered = nil, true
+	return nil
+}
+
+// gather panics at a slot that is out of range.
+func gather[T any](room, entries []T, slots []int32) []T {
+	room = slices.Grow(room[:0], len(slots))[:len(slots)]
+	for i, slot := range slots {
+		room[i] = entries[slot]
+	}
+	return room
 }
 
 // spreadSlots returns the slots of all rows, given those of the rows that are not null.

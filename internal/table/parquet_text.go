@@ -57,7 +57,7 @@ func scalarText(buffer *[]byte, value *parquet.Value, meaning format.LogicalType
 	case *format.DateType:
 		to, isString = time.Unix(int64(value.Int32())*86400, 0).UTC().AppendFormat(to, time.DateOnly), true
 	case *format.TimestampType:
-		to, isString = sinceEpoch(value.Int64(), m.Unit).UTC().AppendFormat(to, time.RFC3339Nano), true
+		to, isString = sinceEpoch(value.Int64(), tickOf(m)).AppendFormat(to, time.RFC3339Nano), true
 	case *format.IntType:
 		if !m.IsSigned && kind == parquet.Int64 {
 			to = strconv.AppendUint(to, value.Uint64(), 10)
@@ -101,14 +101,24 @@ func halfFloat(raw []byte) float32 {
 	return math.Float32frombits(bits&0x8000<<16|bits&0x7fff<<13) * 0x1p112
 }
 
-func sinceEpoch(count int64, unit format.TimeUnit) time.Time {
-	switch unit.Value.(type) {
+func tickOf(stamp *format.TimestampType) time.Duration {
+	switch stamp.Unit.Value.(type) {
 	case *format.MilliSeconds:
-		return time.UnixMilli(count)
+		return time.Millisecond
 	case *format.MicroSeconds:
-		return time.UnixMicro(count)
+		return time.Microsecond
 	}
-	return time.Unix(0, count)
+	return time.Nanosecond
+}
+
+func sinceEpoch(count int64, tick time.Duration) time.Time {
+	switch tick {
+	case time.Millisecond:
+		return time.UnixMilli(count).UTC()
+	case time.Microsecond:
+		return time.UnixMicro(count).UTC()
+	}
+	return time.Unix(0, count).UTC()
 }
 
 // julianTime reads the timestamps of Spark and Impala: nanoseconds of the day, then the Julian day.

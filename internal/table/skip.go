@@ -28,7 +28,7 @@ func (s *csvSource) skipPlain(n int) (skipped int) {
 	for rest := s.text.rest(); skipped < n && s.totals.line == 0; skipped++ {
 		end := bytes.IndexByte(rest, s.newline)
 		if end <= 0 || rest[0]-'0' > 'z'-'0' || rest[0] == s.separator || title != "" && rest[0] == title[0] ||
-			mayBeTotalLabel(rest) || bytes.IndexByte(rest[:end], '"') >= 0 {
+			mayBeTotalLabel(rest) || s.text.hasQuote(end) {
 			break
 		}
 		rest = rest[end+1:]

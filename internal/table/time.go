@@ -55,6 +55,39 @@ func (c *column) parseTime(text string) (time.Time, error) {
 	return time.Date(date.Year(), date.Month(), date.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), at.Location()), nil
 }
 
+// quickISO reads the commonest times, such as 2026-03-04 15:30:00 and 2026-03-04T15:30:00.250Z. It reports false for all others.
+func (c *column) quickISO(text string) (t time.Time, ok bool) {
+	const day, second = len(time.DateOnly), len(time.DateTime)
+	if len(text) < second || text[4] != '-' || text[day] != 'T' && text[day] != ' ' || text[13] != ':' || text[16] != ':' {
+		return t, false
+	}
+	var nanoseconds int64
+	if rest := strings.TrimSuffix(text[second:], "Z"); rest != "" && rest != "+00:00" {
+		if nanoseconds, ok = shortDigits(rest[1:]); !ok || rest[0] != '.' || len(rest) > 10 {
+			return t, false
+		}
+		nanoseconds *= int64(powersOfTen[10-len(rest)])
+	}
+	if text[:day] != string(c.isoDay[:]) {
+		midnight, ok := parseISO(text[:day])
+		if !ok {
+			return t, false
+		}
+		c.isoMidnight = midnight.Unix()
+		copy(c.isoDay[:], text)
+	}
+	hours, minutes, seconds := twoDigits(text[11], text[12]), twoDigits(text[14], text[15]), twoDigits(text[17], text[18])
+	return time.Unix(c.isoMidnight+3600*hours+60*minutes+seconds, nanoseconds).UTC(), hours < 24 && minutes < 60 && seconds < 60
+}
+
+// twoDigits returns more than 99 for anything but digits.
+func twoDigits(tens, ones byte) int64 {
+	if ones-'0' > 9 {
+		return 100
+	}
+	return 10*int64(tens-'0') + int64(ones-'0')
+}
+
 // parseISO respells the usual forms as RFC 3339, for which package time has a fast path.
 func parseISO(text string) (t time.Time, ok bool) {
 	const day, second = len(time.DateOnly), len(time.DateTime)

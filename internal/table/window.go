@@ -20,6 +20,7 @@ type window struct {
 	start  int   // of the text not yet consumed
 	end    int   // of the text known to be valid
 	filled int   // the end of what was read, which may split a character
+	plain  int   // a place up to which the text has no quote
 	line   int   // the line at start
 	err    error // why no text follows end
 }
@@ -46,6 +47,14 @@ func windowOn(text []byte, line int) *window {
 
 func (w *window) rest() []byte { return w.buffer[w.start:w.end] }
 
+// hasQuote reports whether the next n bytes hold a quote.
+func (w *window) hasQuote(n int) bool {
+	if w.start+n > w.plain {
+		w.plain = indexFrom(w.buffer[:w.end], max(w.start, w.plain), '"')
+	}
+	return w.start+n > w.plain
+}
+
 // atEOF reports whether rest is all that remains of the file.
 func (w *window) atEOF() bool { return errors.Is(w.err, io.EOF) }
 
@@ -61,7 +70,7 @@ func (w *window) more() error {
 	if len(kept) > len(w.buffer)/2 {
 		w.buffer = make([]byte, min(2*len(w.buffer), MaxRowBytes+utf8.UTFMax))
 	}
-	w.start, w.end, w.filled = 0, w.end-w.start, copy(w.buffer, kept)
+	w.plain, w.start, w.end, w.filled = 0, 0, w.end-w.start, copy(w.buffer, kept)
 	w.fill()
 	return nil
 }
