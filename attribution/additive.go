@@ -1,11 +1,11 @@
 package attribution
 
 import (
-	"encoding/json"
 	"math"
-	"slices"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/artifact"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // An Additive model takes the log odds of converting as a baseline, which the controls set, plus a
@@ -114,7 +114,7 @@ func (m *Additive) Predict(js *Journeys) []float64 {
 	effects, predictions := m.effects(nil, m.Parameters, d.kinds), make([]float64, js.Len())
 	for i := range predictions {
 		touches, features := d.row(i)
-		predictions[i] = sigmoid(logOdds(m.Parameters, effects, touches, features))
+		predictions[i] = stats.Sigmoid(logOdds(m.Parameters, effects, touches, features))
 	}
 	return predictions
 }
@@ -154,14 +154,16 @@ func (m *Additive) Decay(channel int32, ages []float64) []float64 {
 }
 
 // MarshalBinary implements Model.
-func (m *Additive) MarshalBinary() ([]byte, error) { return json.Marshal(m.additiveFile) }
+func (m *Additive) MarshalBinary() ([]byte, error) { return save(artifact.Additive, m.additiveFile) }
 
 // LoadAdditive reverses MarshalBinary.
 func LoadAdditive(schema *Schema, data []byte) (*Additive, error) {
 	m := &Additive{schema: schema}
-	if json.Unmarshal(data, &m.additiveFile) != nil || len(m.Parameters) != channelsAt(schema)+perChannel*len(schema.Channels) ||
-		!plausible(append(slices.Clone(m.Parameters), m.MeanLogAge)...) || !m.Anchor.valid() {
-		return nil, errDamaged
+	if err := restore(artifact.Additive, data, &m.additiveFile, func() bool {
+		return len(m.Parameters) == channelsAt(schema)+perChannel*len(schema.Channels) &&
+			artifact.Plausible(m.Parameters...) && artifact.Plausible(m.MeanLogAge) && m.Anchor.valid()
+	}); err != nil {
+		return nil, err
 	}
 	return m, nil
 }

@@ -3,6 +3,8 @@ package attribution
 import (
 	"maps"
 	"slices"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // An anchor is the convention for journeys that all have the same length. They show how the channels differ
@@ -87,7 +89,7 @@ func (a *anchor) apply(effects []float64) {
 func (a *anchor) rewrite(_ []Touch, effects []float64) { a.apply(effects) }
 
 func (a *anchor) valid() bool {
-	return a == nil || len(a.Weakest) > 0 && plausible(a.Weakest...) && plausible(a.Floor)
+	return a == nil || len(a.Weakest) > 0 && artifact.Plausible(a.Weakest...) && artifact.Plausible(a.Floor)
 }
 
 // tooFew reports whether some of the journeys are too few to show how they differ from the rest.

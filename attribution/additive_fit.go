@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // The priors are normal, with these standard deviations. All are centred on 0 but that of the common level.
@@ -32,6 +34,7 @@ const (
 )
 
 // FitAdditive finds the likeliest Additive model of js.Learnable(). It draws no random numbers.
+// The log odds are not linear in the parameters, so ctr.Fit cannot do this.
 func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 	if js, _ = js.Learnable(); !js.HasBothOutcomes() {
 		return nil, ErrOneOutcome
@@ -142,7 +145,11 @@ func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
 	for i := range f.journeys() {
 		touches, features := f.row(i)
 		r, z := &f.rows[i], logOdds(parameters, f.effect, touches, features)
-		odds := expMinus(math.Abs(z))
+		distance := math.Abs(z)
+		if !(distance < stats.ExpRange) {
+			distance = stats.ExpRange
+		}
+		odds := stats.Exp(-distance)
 		p := odds / (1 + odds)
 		if loss -= r.conversions * z; z > 0 {
 			p, loss = 1-p, loss+r.weight*z
@@ -209,7 +216,7 @@ func (f *additiveFit) curvature(stride int) (*curvature, error) {
 		for _, feature := range features {
 			c.slope(controlsAt+int(feature.Index), float64(feature.Value))
 		}
-		p := sigmoid(logOdds(f.Parameters, f.effect, touches, features))
+		p := stats.Sigmoid(logOdds(f.Parameters, f.effect, touches, features))
 		c.endJourney(weight * p * (1 - p))
 	}
 	return c, c.factor()

@@ -3,6 +3,8 @@ package attribution
 import (
 	"context"
 	"math/rand/v2"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // An additiveSums holds a model's credit by channel, and the part of it that ads caused.
@@ -44,7 +46,7 @@ func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []fl
 		}
 		// 1 − P(without ads)/P(with them)
 		z := logOdds(parameters, effects, touches, features)
-		caused := max(0, 1-sigmoid(z-total)/sigmoid(z))
+		caused := max(0, 1-stats.Sigmoid(z-total)/stats.Sigmoid(z))
 		for k, t := range j.Touches {
 			part := own[k] / total
 			s.conversions[t.Channel] += part * j.Conversions

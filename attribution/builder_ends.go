@@ -5,7 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // trim drops the touches after each journey's end and before its window, and the journeys that nobody took.
@@ -80,11 +83,6 @@ func (js *Journeys) endsTellOutcome() bool {
 // separates reports whether the AUC of a number, either way round, is above a limit and beyond chance.
 func separates(numbers, labels []float64, limit float64) bool {
 	auc, err := ctr.AUC(numbers, labels, nil)
-	wins := 0.0
-	for _, label := range labels {
-		wins += label
-	}
-	n := float64(len(labels))
-	chance := math.Sqrt((n + 1) / (12 * wins * (n - wins))) // the standard error of the AUC of noise
-	return err == nil && math.Abs(auc-0.5) > max(limit-0.5, 3*chance)
+	wins := floats.Sum(labels)
+	return err == nil && math.Abs(auc-0.5) > max(limit-0.5, 3*stats.ChanceAUC(wins, float64(len(labels))-wins))
 }

@@ -2,11 +2,11 @@ package attribution
 
 import (
 	"context"
-	"encoding/json"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // A Logistic is a logistic regression on the controls and the number of touches in each channel.
@@ -133,13 +133,15 @@ func (m *Logistic) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 }
 
 // MarshalBinary implements Model.
-func (m *Logistic) MarshalBinary() ([]byte, error) { return json.Marshal(m.logisticFile) }
+func (m *Logistic) MarshalBinary() ([]byte, error) { return save(artifact.Logistic, m.logisticFile) }
 
 // LoadLogistic reverses MarshalBinary.
 func LoadLogistic(schema *Schema, data []byte) (*Logistic, error) {
 	var m Logistic
-	if json.Unmarshal(data, &m.logisticFile) != nil || len(m.Weights) != schema.Width()+len(schema.Channels) || !plausible(m.parameters()...) {
-		return nil, errDamaged
+	if err := restore(artifact.Logistic, data, &m.logisticFile, func() bool {
+		return len(m.Weights) == schema.Width()+len(schema.Channels) && artifact.Plausible(m.parameters()...)
+	}); err != nil {
+		return nil, err
 	}
 	return &m, nil
 }

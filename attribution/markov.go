@@ -2,12 +2,13 @@ package attribution
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // MaxOrder is the highest order of a Markov chain.
@@ -156,14 +157,16 @@ func proportions(amounts []float64) []float64 {
 }
 
 // MarshalBinary implements Model. It keeps the effects, and not the chain.
-func (m *Markov) MarshalBinary() ([]byte, error) { return json.Marshal(m) }
+func (m *Markov) MarshalBinary() ([]byte, error) { return save(artifact.Markov, m) }
 
 // LoadMarkov reverses MarshalBinary.
 func LoadMarkov(schema *Schema, data []byte) (*Markov, error) {
 	var m Markov
-	if json.Unmarshal(data, &m) != nil || len(m.Effects) != len(schema.Channels) || len(m.ValueEffects) != len(m.Effects) ||
-		!plausible(m.Effects...) || !plausible(m.ValueEffects...) {
-		return nil, errDamaged
+	if err := restore(artifact.Markov, data, &m, func() bool {
+		return len(m.Effects) == len(schema.Channels) && len(m.ValueEffects) == len(m.Effects) &&
+			artifact.Plausible(m.Effects...) && artifact.Plausible(m.ValueEffects...)
+	}); err != nil {
+		return nil, err
 	}
 	return &m, nil
 }

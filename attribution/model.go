@@ -2,7 +2,6 @@ package attribution
 
 import (
 	"errors"
-	"math"
 
 	"github.com/adloop/adloop/ctr"
 )
@@ -69,14 +68,4 @@ func Evaluate(m Model, js *Journeys) (Fit, bool) {
 	auc, aucErr := ctr.AUC(predictions, labels, weights)
 	loss, lossErr := ctr.LogLoss(predictions, labels, weights)
 	return Fit{auc, loss}, aucErr == nil && lossErr == nil
-}
-
-// plausible reports whether stored numbers are small enough that no sum of them overflows.
-func plausible[T float32 | float64](numbers ...T) bool {
-	for _, x := range numbers {
-		if !(math.Abs(float64(x)) < 1e9) {
-			return false
-		}
-	}
-	return true
 }

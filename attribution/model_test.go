@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 func must[T any](value T, err error) T {
@@ -116,7 +118,7 @@ func FuzzLoadedModels(f *testing.F) {
 	js, later := fromPaths(f, rows...), fromPaths(f, append(rows, pathRow{"a z z b", 1, 0}, pathRow{"", 1, 0})...)
 	models := everyModel(js, 2)
 	for _, m := range models {
-		f.Add(must(m.MarshalBinary()))
+		f.Add(must(artifact.PayloadOf(m)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, like := range models {
@@ -168,13 +170,5 @@ func TestMarkovSolversAgreeWithCounting(t *testing.T) {
 	must(c.backwards(c.flow).iterate(t.Context(), [][]float64{c.wins}, iterated, 1e-12))
 	if err := c.backwards(c.flow).invert([][]float64{c.wins}, inverted); err != nil || !floats.EqualApprox(inverted[0], iterated[0], 1e-11) {
 		t.Errorf("inverted %v, iterated %v: %v", inverted, iterated, err)
-	}
-}
-
-func TestExpMinus(t *testing.T) {
-	for x := 0.0; x < 700; x += 0.0137 {
-		if got, want := expMinus(x), math.Exp(-x); math.Abs(got-want) > 2e-13*want {
-			t.Fatalf("at %v: got %v, want %v", x, got, want)
-		}
 	}
 }

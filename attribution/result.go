@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // NoTouch is the channel under which a Result lists the conversions that had no touch.
@@ -159,15 +160,12 @@ func (r *Result) addUp(converted *Journeys) {
 	}
 }
 
-const z95 = 1.959964
-
 // settle sets the share and its interval, and widens any range by as much. The interval is Wilson's
 // with the share's own variance, so that a handful of conversions never gives a narrow one.
 func (s *Share) settle(part, whole, variance float64) {
 	s.Share = min(part/whole, 1)
-	pull := z95 * z95 / whole
-	middle, reach := (s.Share+pull/2)/(1+pull), math.Sqrt(z95*z95*variance+pull*pull/4)/(1+pull)
-	s.Low, s.High = max(0, min(s.Share, middle-reach)), min(1, max(s.Share, middle+reach))
+	low, high := stats.Wilson(s.Share, variance, whole, stats.Z95)
+	s.Low, s.High = max(0, min(s.Share, low)), min(1, max(s.Share, high))
 	if s.Range != nil {
 		s.Range = &[2]float64{max(0, min(s.Range[0], s.Share)-(s.Share-s.Low)), min(1, max(s.Range[1], s.Share)+(s.High-s.Share))}
 	}

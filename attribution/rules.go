@@ -1,9 +1,10 @@
 package attribution
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // A Rule divides every conversion in a fixed way. It learns nothing, and needs only the converters.
@@ -74,12 +75,10 @@ func (r Rule) score(touches []Touch, scores []float64) {
 }
 
 // MarshalBinary implements Model.
-func (r Rule) MarshalBinary() ([]byte, error) { return json.Marshal(r) }
+func (r Rule) MarshalBinary() ([]byte, error) { return save(artifact.Rule, r) }
 
 // LoadRule reverses MarshalBinary.
 func LoadRule(data []byte) (r Rule, err error) {
-	if json.Unmarshal(data, &r) != nil || !slices.Contains(RuleKinds, r.Kind) || r.HalfLife < 0 {
-		return r, errDamaged
-	}
-	return r, nil
+	err = restore(artifact.Rule, data, &r, func() bool { return slices.Contains(RuleKinds, r.Kind) && r.HalfLife >= 0 })
+	return r, err
 }

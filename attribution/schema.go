@@ -1,7 +1,6 @@
 package attribution
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -85,5 +84,3 @@ func (s *Schema) Validate() error {
 	}
 	return nil
 }
-
-var errDamaged = errors.New("the model is damaged: its contents do not fit its format")

@@ -58,14 +58,6 @@ func TestStudentCDF(t *testing.T) {
 	}
 }
 
-func TestQuickExp(t *testing.T) {
-	for x := -700.0; x < 700; x += 0.0137 {
-		if got := quickExp(x); !(math.Abs(got/math.Exp(x)-1) < 1e-12) {
-			t.Fatalf("exp(%v) is %v, want %v", x, got, math.Exp(x))
-		}
-	}
-}
-
 func TestKernelsMatchPortableOnes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(25, 25))
 	for count := 1; count <= maxSquadArms; count++ {

@@ -1,6 +1,10 @@
 package bandit
 
-import "math"
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/stats"
+)
 
 // A Count is how often an ad was displayed to a segment of users, and clicked. Clicks lie from 0 to Displays.
 type Count struct{ Displays, Clicks int64 }
@@ -58,7 +62,7 @@ func credibleInterval(alpha, beta float64) (low, high float64) {
 // lowerLogit returns the logit of a Beta's 2.5% quantile. On that scale the log of the CDF is concave,
 // so Newton's method cannot stray. From Cornish and Fisher's start it takes one or two steps.
 func lowerLogit(alpha, beta float64) float64 {
-	const tail, deviations, skew = 0.025, 1.959963984540054, 0.9736
+	const tail, deviations, skew = 0.025, stats.Z95, 0.9736
 	rate, rest := posterior{alpha: alpha, beta: beta, high: 1}, posterior{alpha: beta, beta: alpha, high: 1}
 	rate.prepare(&precise)
 	rest.prepare(&precise)

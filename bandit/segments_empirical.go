@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // EmpiricalPriors returns a prior for each count of a table that has a row for each segment and a
@@ -54,6 +56,7 @@ func priorAround(rate, variance float64) Prior {
 }
 
 // A pattern is the logistic model base + segment + ad, fitted by penalised quasi-likelihood.
+// Unlike ctr.Fit it learns its penalties, and gives each effect's precision.
 type pattern struct {
 	table         [][]Count
 	base          float64
@@ -82,7 +85,7 @@ func newPattern(table [][]Count) *pattern {
 }
 
 // rateAt is the logistic function, kept clear of 0 and 1.
-func rateAt(logit float64) float64 { return 1 / (1 + math.Exp(-min(max(logit, -30), 30))) }
+func rateAt(logit float64) float64 { return stats.Sigmoid(min(max(logit, -30), 30)) }
 
 // evidence returns the slope and the curvature of a count's log likelihood in its logit. The more
 // a segment strays, the less its counts say of the pattern.

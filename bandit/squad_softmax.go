@@ -1,6 +1,10 @@
 package bandit
 
-import "math"
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/stats"
+)
 
 // A softmaxSquad plays as softmaxPolicy does. A row's base is the arm's weight, exp((mean − top) / temperature).
 type softmaxSquad struct {
@@ -30,7 +34,7 @@ func (s *softmaxSquad) weigh(lane int) {
 		s.top[lane] = max(s.top[lane], mean(i))
 	}
 	for i := range s.rows {
-		s.rows[i].base[lane] = quickExp(max((mean(i)-s.top[lane])*s.sharpness, -2*weightRange))
+		s.rows[i].base[lane] = stats.Exp(max((mean(i)-s.top[lane])*s.sharpness, -2*weightRange))
 	}
 }
 
@@ -73,7 +77,7 @@ func (s *softmaxSquad) update(arms []int, rewards []float64) {
 	for lane := range min(len(arms), lanes) {
 		// A lane's greatest weight leaves the range only when some weight is set outside it.
 		if x := moved.base[lane]; x*x < weightRange*weightRange {
-			rows[arms[lane]].base[lane] = quickExp(x)
+			rows[arms[lane]].base[lane] = stats.Exp(x)
 		} else {
 			strayed |= 1 << lane
 		}
@@ -83,21 +87,4 @@ func (s *softmaxSquad) update(arms []int, rewards []float64) {
 			s.weigh(lane)
 		}
 	}
-}
-
-const expSteps = 512
-
-var powersOfTwo = func() (powers [expSteps]uint64) {
-	for i := range powers {
-		powers[i] = math.Float64bits(math.Exp2(float64(i) / expSteps))
-	}
-	return powers
-}()
-
-// quickExp is exp for x from −700 to 700, to 12 digits. Unlike math.Exp it is inlined.
-func quickExp(x float64) float64 {
-	const round = 3 << 51 // adding it leaves a whole number in the low bits
-	y := x*(expSteps/math.Ln2) + round
-	k, r := math.Float64bits(y), x-(y-round)*(math.Ln2/expSteps)
-	return math.Float64frombits(powersOfTwo[k%expSteps]+k/expSteps<<52) * (1 + r + r*r*(0.5+r*(1.0/6)))
 }

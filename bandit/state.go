@@ -7,18 +7,16 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
-// Saved state is, in little-endian order: a savedHeader, a savedArm for each arm in play, the policy's
-// name, and the CRC-32 (IEEE) of all that. Every later version must keep reading it.
-const (
-	stateMagic   = "adloopBP"
-	stateVersion = 1
-)
+// The payload of saved state is, in little-endian order: a savedHeader, a savedArm for each arm in play,
+// and the policy's name. Every later version must keep reading it.
+const stateVersion = 1
 
 type savedHeader struct {
-	Magic               [len(stateMagic)]byte
-	Version, InPlay     uint32
+	InPlay              uint32
 	Arms                uint64
 	Rewards             float64
 	EpochArm, EpochLeft uint64
@@ -38,30 +36,38 @@ func (l *Learner) MarshalBinary() ([]byte, error) {
 	for place, arm := range l.inPlay {
 		arms[place] = savedArm{uint64(arm), m.tallies[place]}
 	}
-	header := savedHeader{
-		Magic: [len(stateMagic)]byte([]byte(stateMagic)), Version: stateVersion, InPlay: uint32(len(arms)), Arms: uint64(l.arms),
-		Rewards: m.rewards, EpochArm: uint64(m.epochArm), EpochLeft: uint64(m.epochLeft),
-	}
+	header := savedHeader{uint32(len(arms)), uint64(l.arms), m.rewards, uint64(m.epochArm), uint64(m.epochLeft)}
 	var out bytes.Buffer
-	err := errors.Join(binary.Write(&out, binary.LittleEndian, header), binary.Write(&out, binary.LittleEndian, arms))
+	if err := errors.Join(binary.Write(&out, binary.LittleEndian, header), binary.Write(&out, binary.LittleEndian, arms)); err != nil {
+		return nil, err
+	}
 	out.WriteString(l.spec.String())
-	return binary.LittleEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())), err
+	return artifact.Policy.Seal(stateVersion, out.Bytes())
+}
+
+// openState returns the payload. The first release wrapped the same one in a prefix and a CRC-32 of its own.
+func openState(data []byte) (payload []byte, err error) {
+	const firstPrefix = "adloopBP\x01\x00\x00\x00"
+	if !bytes.HasPrefix(data, []byte(firstPrefix)) {
+		payload, _, err = artifact.Policy.Open(data, stateVersion)
+		return payload, err
+	}
+	end := len(data) - crc32.Size
+	if end < len(firstPrefix) || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, errDamaged
+	}
+	return data[len(firstPrefix):end], nil
 }
 
 // UnmarshalBinary makes l the policy that MarshalBinary saved. If the data is damaged, l stays as it was.
 func (l *Learner) UnmarshalBinary(data []byte) error {
-	if !bytes.HasPrefix(data, []byte(stateMagic)) {
-		return errors.New("the data is not a saved policy")
+	data, err := openState(data)
+	if err != nil {
+		return err
 	}
-	data, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
 	var h savedHeader
 	read, err := binary.Decode(data, binary.LittleEndian, &h)
-	switch {
-	case err != nil || crc32.ChecksumIEEE(data) != binary.LittleEndian.Uint32(sum):
-		return errDamaged
-	case h.Version != stateVersion:
-		return fmt.Errorf("the policy was saved in format %d, and this version reads format %d", h.Version, stateVersion)
-	case h.InPlay > MaxArms || h.EpochArm >= uint64(h.InPlay) || h.Arms >= math.MaxInt || h.EpochLeft > math.MaxInt || !isCount(h.Rewards):
+	if err != nil || h.InPlay > MaxArms || h.EpochArm >= uint64(h.InPlay) || h.Arms >= math.MaxInt || h.EpochLeft > math.MaxInt || !isCount(h.Rewards) {
 		return errDamaged
 	}
 	arms := make([]savedArm, h.InPlay)

@@ -1,15 +1,15 @@
 package bandit
 
 import (
-	"encoding/binary"
 	"encoding/hex"
-	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 func saved(t rapid.TB, l *Learner) []byte {
@@ -60,7 +60,7 @@ func TestRestoredPolicyGoesOnAlike(t *testing.T) {
 	})
 }
 
-// Never change this: it is what format 1 wrote.
+// Never change this: it is what the first release wrote.
 const format1 = "61646c6f6f704250" + "01000000" + "02000000" + "0300000000000000" + "0000000000001440" + "0000000000000000" + "0000000000000000" +
 	"0000000000000000" + "0000000000000040" + "000000000000f03f" + "0000000000000000" + // arm 0: 1 click in 2 pulls
 	"0200000000000000" + "0000000000000840" + "0000000000000040" + "0000000000000000" + // arm 2: 2 in 3
@@ -79,22 +79,27 @@ func TestFormat1StillOpens(t *testing.T) {
 	}
 }
 
-func sealed(body []byte) []byte {
-	return binary.LittleEndian.AppendUint32(slices.Clone(body), crc32.ChecksumIEEE(body))
+func sealed(t *testing.T, version uint16, payload []byte) []byte {
+	data, err := artifact.Policy.Seal(version, payload)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
 }
 
 func TestDamagedStateIsRefused(t *testing.T) {
 	l := trained(t, mustSpec(t, "ucb1"), rand.New(rand.NewPCG(20, 20)))
 	data := saved(t, l)
-	for i := range data {
-		flipped := slices.Clone(data)
-		if flipped[i] ^= 1 << (i % 8); l.UnmarshalBinary(flipped) == nil || l.UnmarshalBinary(data[:i]) == nil {
-			t.Errorf("damage at byte %d was not noticed", i)
+	first, _ := hex.DecodeString(format1)
+	for _, data := range [][]byte{data, first} {
+		for i := range data {
+			flipped := slices.Clone(data)
+			if flipped[i] ^= 1 << (i % 8); l.UnmarshalBinary(flipped) == nil || l.UnmarshalBinary(data[:i]) == nil {
+				t.Errorf("damage at byte %d was not noticed", i)
+			}
 		}
 	}
-	later := slices.Clone(data[:len(data)-4])
-	later[len(stateMagic)]++
-	if err := l.UnmarshalBinary(sealed(later)); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if err := l.UnmarshalBinary(sealed(t, 2, artifact.Payload(data))); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("a later format gives the error %v", err)
 	}
 	if !slices.Equal(saved(t, l), data) {
@@ -106,11 +111,11 @@ func TestDamagedStateIsRefused(t *testing.T) {
 func FuzzUnmarshalBinary(f *testing.F) {
 	for _, spec := range policySpecs(f) {
 		data := saved(f, trained(f, spec, rand.New(rand.NewPCG(21, 21))))
-		f.Add(data[:len(data)-4])
+		f.Add(artifact.Payload(data))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var l Learner
-		if l.UnmarshalBinary(sealed(body)) != nil || l.Arms() > 1000 {
+		if l.UnmarshalBinary(sealed(t, stateVersion, body)) != nil || l.Arms() > 1000 {
 			return
 		}
 		rng := rand.New(rand.NewPCG(22, 22))

@@ -1,6 +1,10 @@
 package ctr
 
-import "math"
+import (
+	"math"
+
+	"github.com/adloop/adloop/internal/stats"
+)
 
 // A Curve counts positives and negatives by their predicted probability, in a fixed amount of memory.
 // Probabilities whose odds are within 0.1% of each other may tie. The zero value is ready to use.
@@ -60,7 +64,7 @@ func (c *Curve) stored() (bins []storedBin) {
 // addStored reports false at a bin that makes no sense.
 func (c *Curve) addStored(bins []storedBin) bool {
 	for _, b := range bins {
-		if c.allocate(); int64(b.Index) >= int64(len(c.bins)) || !(min(b.Positives, b.Negatives) >= 0) || !finite(b.Positives+b.Negatives) {
+		if c.allocate(); int64(b.Index) >= int64(len(c.bins)) || !(min(b.Positives, b.Negatives) >= 0) || !stats.Finite(b.Positives+b.Negatives) {
 			return false
 		}
 		c.bins[b.Index].positives += b.Positives
@@ -90,9 +94,9 @@ func (c *Curve) total() bin { return c.descend(func(int, bin, bin) {}) }
 
 // AUC is as the function of that name, but NaN without both positives and negatives.
 func (c *Curve) AUC() float64 {
-	area := 0.0
-	total := c.descend(func(_ int, b, above bin) { area += b.negatives * (above.positives - b.positives/2) })
-	return area / total.positives / total.negatives
+	var roc rocArea
+	c.descend(func(_ int, b, _ bin) { roc.add(b) })
+	return roc.share()
 }
 
 // BestThreshold returns the probability from which calling rows positive gives the highest F-measure.

@@ -3,13 +3,17 @@ package ctr
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
 	"unsafe"
+
+	"github.com/adloop/adloop/internal/artifact"
+	"github.com/adloop/adloop/internal/stats"
 )
 
-// A learner's bytes are, in little-endian order: a storedLearner, its bins, then each of its arrays. An array
+// A learner's payload is, in little-endian order: a storedLearner, its bins, then each of its arrays. An array
 // is cut into blocks of 64 numbers, and each block is a bit mask of those that are not 0, followed by them.
 type storedLearner struct {
 	Version, Bits, Fields, Batched, Bins uint32
@@ -32,7 +36,7 @@ func (l *Learner) arrays() (signed, squares [][]float32) {
 	return signed, squares
 }
 
-// MarshalBinary returns the learner's whole state. Weights that were never stepped take one bit.
+// MarshalBinary returns the learner's whole state, with a checksum. Weights that were never stepped take one bit.
 func (l *Learner) MarshalBinary() ([]byte, error) {
 	head := storedLearner{Version: learnerVersion, Bits: uint32(l.options.Bits), Fields: uint32(l.options.Fields), Seed: l.options.Seed, L2: l.options.L2, Seen: l.seen}
 	if l.pairs != nil {
@@ -48,7 +52,7 @@ func (l *Learner) MarshalBinary() ([]byte, error) {
 			size += 4 * int(min(math.Float32bits(x), 1))
 		}
 	}
-	data, err := binary.Append(make([]byte, 0, size), binary.LittleEndian, head)
+	data, err := binary.Append(artifact.Begin(size), binary.LittleEndian, head)
 	if err == nil {
 		data, err = binary.Append(data, binary.LittleEndian, bins)
 	}
@@ -64,15 +68,22 @@ func (l *Learner) MarshalBinary() ([]byte, error) {
 			binary.LittleEndian.PutUint64(data[at:], mask)
 		}
 	}
-	return data, err
+	if err != nil {
+		return nil, err
+	}
+	return artifact.Learner.Finish(learnerVersion, data)
 }
 
 // UnmarshalBinary reverses MarshalBinary. After an error the learner is unchanged.
 func (l *Learner) UnmarshalBinary(data []byte) error {
+	data, err := artifact.Learner.OpenPart(data, learnerVersion)
+	if err != nil {
+		return fmt.Errorf("ctr: %w", err)
+	}
 	var head storedLearner
 	n, err := binary.Decode(data, binary.LittleEndian, &head)
 	if seen := head.Seen; err != nil || head.Version != learnerVersion || head.Batched >= batchRows || head.Bits > MaxBits || len(data) < 1<<head.Bits/4 ||
-		seen != (totals{}) && !(seen.Rows >= 1 && seen.Weight/seen.Rows/2 > 0 && seen.Positives >= 0 && finite(seen.Rows+seen.Weight+seen.Positives)) {
+		seen != (totals{}) && !(seen.Rows >= 1 && seen.Weight/seen.Rows/2 > 0 && seen.Positives >= 0 && stats.Finite(seen.Rows+seen.Weight+seen.Positives)) {
 		return errDamaged
 	}
 	loaded, err := NewLearner(LearnerOptions{Bits: int(head.Bits), L2: head.L2, Fields: int(head.Fields), Seed: head.Seed})
@@ -96,7 +107,7 @@ func (l *Learner) UnmarshalBinary(data []byte) error {
 	if ok {
 		data, ok = readArrays(data, squares, 0, math.MaxFloat32)
 	}
-	if !ok || len(data) > 0 || !finite(loaded.Bias) {
+	if !ok || len(data) > 0 || !stats.Finite(loaded.Bias) {
 		return errDamaged
 	}
 	*l = *loaded

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 func newTestLearner(t testing.TB, o LearnerOptions) *Learner {
@@ -210,8 +212,8 @@ func TestHashIgnoresOnlyTheCaseOfLetters(t *testing.T) {
 
 func FuzzUnmarshalLearner(f *testing.F) {
 	examples := clickLog(1, 300, additive)
-	f.Add(saved(f, learnAll(newTestLearner(f, LearnerOptions{Bits: 8}), examples[:5])))
-	f.Add(saved(f, learnAll(newTestLearner(f, LearnerOptions{Bits: 8, Fields: 2}), examples[:100])))
+	f.Add(artifact.Payload(saved(f, learnAll(newTestLearner(f, LearnerOptions{Bits: 8}), examples[:5]))))
+	f.Add(artifact.Payload(saved(f, learnAll(newTestLearner(f, LearnerOptions{Bits: 8, Fields: 2}), examples[:100]))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var l Learner
 		if l.UnmarshalBinary(data) != nil {

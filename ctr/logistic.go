@@ -1,10 +1,18 @@
 // Package ctr predicts clicks from sparse features, and scores the predictions.
+//
+// [Fit] finds a [Logistic] exactly, from examples that are all in memory. A [Learner] approaches the same model
+// one example at a time, for a log of any length, and can add the pairs of a factorisation machine.
+// [Hash] gives a column's value its feature's index.
+//
+// [AUC] and [LogLoss] score predictions that are in memory. A [Tally] gives those scores, the calibration
+// and the confusion matrix one prediction at a time.
 package ctr
 
 import (
 	"errors"
 	"fmt"
-	"math"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // A Feature is one entry of a sparse vector. Values may be negative, and those of a repeated index add up.
@@ -55,7 +63,20 @@ func (m *Logistic) Logit(features []Feature) float64 {
 func (m *Logistic) Predict(features []Feature) float64 { return Sigmoid(m.Logit(features)) }
 
 // Sigmoid turns log odds into a probability.
-func Sigmoid(logit float64) float64 { return 1 / (1 + math.Exp(-logit)) }
+func Sigmoid(logit float64) float64 { return stats.Sigmoid(logit) }
+
+// Dot returns the inner product of features and weights, in the weights' precision.
+func Dot[T float32 | float64](features []Feature, weights []T) (sum T) {
+	var odd T // a second sum, so that each addition need not wait for the last
+	for ; len(features) >= 2; features = features[2:] {
+		sum += weights[features[0].Index] * T(features[0].Value)
+		odd += weights[features[1].Index] * T(features[1].Value)
+	}
+	if len(features) == 1 {
+		sum += weights[features[0].Index] * T(features[0].Value)
+	}
+	return sum + odd
+}
 
 // Fit finds the L2-regularised logistic regression of examples. It draws no random numbers, so equal
 // input gives an equal model. Errors count examples from 0.
@@ -81,7 +102,7 @@ func validate(examples []Example, options Options) error {
 	switch {
 	case options.Size < 0:
 		return fmt.Errorf("size is %d; it must not be negative", options.Size)
-	case options.L2 <= 0 || !finite(options.L2):
+	case options.L2 <= 0 || !stats.Finite(options.L2):
 		return fmt.Errorf("L2 is %v; it must be positive and finite", options.L2)
 	case !(options.Tolerance >= 0 && options.Tolerance < 1):
 		return fmt.Errorf("tolerance is %v; it must be at least 0 and below 1", options.Tolerance)
@@ -103,14 +124,14 @@ func (e Example) validate(size int) error {
 	if err := validateOutcome(e.Label, e.Weight); err != nil {
 		return err
 	}
-	if !finite(e.Offset) {
+	if !stats.Finite(e.Offset) {
 		return fmt.Errorf("offset is %v; it must be finite", e.Offset)
 	}
 	for _, f := range e.Features {
 		if int64(f.Index) >= int64(size) {
 			return fmt.Errorf("feature %d is outside the model's size of %d", f.Index, size)
 		}
-		if !finite(float64(f.Value)) {
+		if !stats.Finite(float64(f.Value)) {
 			return fmt.Errorf("feature %d is %v; it must be finite", f.Index, f.Value)
 		}
 	}
@@ -121,10 +142,8 @@ func validateOutcome(label, weight float64) error {
 	if !(label >= 0 && label <= 1) {
 		return fmt.Errorf("label is %v; it must be from 0 to 1", label)
 	}
-	if weight < 0 || !finite(weight) {
+	if weight < 0 || !stats.Finite(weight) {
 		return fmt.Errorf("weight is %v; it must be finite and not negative", weight)
 	}
 	return nil
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

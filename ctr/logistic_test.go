@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 func randomExamples(rng *rand.Rand, rows, size, each int, level, maxWeight float64) []Example {
@@ -116,7 +118,7 @@ func TestBiasAloneIsTheWeightedRate(t *testing.T) {
 func TestOneClassGivesAFiniteModel(t *testing.T) {
 	x := []Feature{{0, 1}}
 	m, err := Fit([]Example{{Features: x, Weight: 5}}, Options{Size: 1, L2: 1})
-	if err != nil || !finite(m.Logit(x)) || m.Predict(x) > 1e-6 {
+	if err != nil || !stats.Finite(m.Logit(x)) || m.Predict(x) > 1e-6 {
 		t.Errorf("got %+v, %v", m, err)
 	}
 }

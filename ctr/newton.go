@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 const (
@@ -70,7 +72,7 @@ func (s *solver) solve(tolerance float64) error {
 		s.differentiate()
 		step := s.newtonStep(shift)
 		slope := floats.Dot(s.gradient, step)
-		if !finite(slope) {
+		if !stats.Finite(slope) {
 			return errors.New("the weights or values are too large to add up")
 		}
 		length := s.lineSearch(step, shift)
@@ -122,27 +124,13 @@ const diagonalShare = 0.1
 
 // newtonStep roughly solves Hessian·step = -gradient, and fills shift with the step's effect on each logit.
 func (s *solver) newtonStep(shift []float64) []float64 {
-	step, scaled, product := s.vector(), s.vector(), s.vector()
-	residual := floats.ScaleTo(s.vector(), -1, s.gradient)
-	direction := floats.MulTo(s.vector(), s.scale, residual)
 	along := make([]float64, len(s.rows))
 	clear(shift)
-	size := floats.Dot(residual, direction)
-	enough := size * innerTolerance * innerTolerance
-	for i := 0; i < maxInnerSteps && size != 0; i++ {
-		s.hessianTimes(direction, product, along)
-		length := size / floats.Dot(direction, product)
-		floats.AddScaled(step, length, direction)
-		floats.AddScaled(shift, length, along)
-		floats.AddScaled(residual, -length, product)
-		next := floats.Dot(residual, floats.MulTo(scaled, s.scale, residual))
-		if !(next > enough) {
-			break
-		}
-		floats.AddScaledTo(direction, scaled, next/size, direction)
-		size = next
-	}
-	return step
+	return stats.ConjugateGradients{
+		Times:   func(product, v []float64) { s.hessianTimes(v, product, along) },
+		Stepped: func(length float64) { floats.AddScaled(shift, length, along) },
+		Scale:   s.scale, Steps: maxInnerSteps, Tolerance: innerTolerance,
+	}.Solve(floats.ScaleTo(s.vector(), -1, s.gradient))
 }
 
 // hessianTimes sets product to Hessian·v, and along to each row's inner product with v.
@@ -151,25 +139,12 @@ func (s *solver) hessianTimes(v, product, along []float64) {
 	product[biasColumn] = 0
 	for i := range s.rows {
 		features := s.rows[i].Features
-		along[i] = dot(features, v)
+		along[i] = Dot(features, v)
 		pull := along[i] * s.curvature[i]
 		for _, f := range features {
 			product[f.Index] += pull * float64(f.Value)
 		}
 	}
-}
-
-// dot keeps two sums so that each addition need not wait for the last.
-func dot(features []Feature, v []float64) float64 {
-	var even, odd float64
-	for ; len(features) >= 2; features = features[2:] {
-		even += v[features[0].Index] * float64(features[0].Value)
-		odd += v[features[1].Index] * float64(features[1].Value)
-	}
-	if len(features) == 1 {
-		even += v[features[0].Index] * float64(features[0].Value)
-	}
-	return even + odd
 }
 
 // lineSearch returns a multiple of step near the lowest objective along it. It brackets the zero of

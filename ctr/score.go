@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // AUC returns the chance that a positive outscores a negative, with ties counting half.
@@ -15,23 +16,29 @@ func AUC(scores, labels, weights []float64) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	slices.SortFunc(rows, func(a, b scored) int { return cmp.Compare(a.score, b.score) })
-	var area, positives, negatives float64
+	slices.SortFunc(rows, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
+	var roc rocArea
 	for i := 0; i < len(rows); {
-		var tiedPositives, tiedNegatives float64
+		var tied bin
 		for score := rows[i].score; i < len(rows) && rows[i].score == score; i++ {
-			tiedPositives += rows[i].positive
-			tiedNegatives += rows[i].negative
+			tied = bin{tied.positives + rows[i].positive, tied.negatives + rows[i].negative}
 		}
-		area += tiedPositives * (negatives + tiedNegatives/2)
-		positives += tiedPositives
-		negatives += tiedNegatives
+		roc.add(tied)
 	}
-	if positives == 0 || negatives == 0 {
+	if roc.positives == 0 || roc.negatives == 0 {
 		return 0, errors.New("ctr: AUC needs both positive and negative labels")
 	}
-	return area / positives / negatives, nil
+	return roc.share(), nil
 }
+
+// A rocArea sums the area under the ROC curve. It takes groups of tied scores, from the highest down.
+type rocArea struct{ area, positives, negatives float64 }
+
+func (r *rocArea) add(tied bin) {
+	*r = rocArea{r.area + tied.negatives*(r.positives+tied.positives/2), r.positives + tied.positives, r.negatives + tied.negatives}
+}
+
+func (r *rocArea) share() float64 { return r.area / r.positives / r.negatives }
 
 // LogLoss returns the weighted mean cross-entropy in nats. Nil weights are all 1.
 // No outcome is taken as less likely than 1e-15, so the result is finite.
@@ -55,7 +62,7 @@ func LogLoss(probabilities, labels, weights []float64) (float64, error) {
 }
 
 // surprise is the log loss of an outcome that was given this probability.
-func surprise(probability float64) float64 { return -math.Log(max(probability, 1e-15)) }
+func surprise(probability float64) float64 { return stats.Surprise(probability, 1e-15) }
 
 type scored struct{ score, positive, negative float64 }
 
@@ -72,7 +79,7 @@ func scoredRows(scores, labels, weights []float64) ([]scored, error) {
 		if err := validateOutcome(labels[i], weight); err != nil {
 			return nil, fmt.Errorf("ctr: row %d: %w", i, err)
 		}
-		if !finite(score) {
+		if !stats.Finite(score) {
 			return nil, fmt.Errorf("ctr: row %d: score is %v; it must be finite", i, score)
 		}
 		rows[i] = scored{score, weight * labels[i], weight * (1 - labels[i])}

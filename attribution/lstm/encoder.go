@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 	"github.com/adloop/adloop/internal/vec"
 )
 
@@ -106,7 +107,7 @@ func (e *encoder) attend(w *encoderWeights) {
 		vec.Tanh(e.keys.Row(r))
 		e.score[r] = vec.Dot(e.keys.Row(r), w.query.Data) + w.scoreBias.Data[0]
 	}
-	decay := float32(softplus(float64(w.decay.Data[0])))
+	decay := float32(stats.Softplus(float64(w.decay.Data[0])))
 	e.output.Reset(len(e.lengths), e.hidden.Cols)
 	for s, length := range e.lengths {
 		peak, total := float32(math.Inf(-1)), float32(0)
@@ -197,8 +198,6 @@ func (e *encoder) readBackward(wt *transposes, g *encoderWeights) {
 	e.dInput.Reset(rows, wt.input.Cols)
 	vec.MulAdd(e.dInput, e.gates, wt.input)
 }
-
-func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
 
 // zeroed returns n zeros, in the memory of s if that is large enough.
 func zeroed[T any](s []T, n int) []T { return append(s[:0], make([]T, n)...) }

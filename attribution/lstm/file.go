@@ -9,11 +9,12 @@ import (
 	"slices"
 
 	"github.com/adloop/adloop/attribution"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 const formatVersion = 1
 
-// A saved model is this header, an int32 for each channel that gives its embedding, and then the rows
+// A saved model's payload is this header, an int32 for each channel that gives its embedding, and then the rows
 // of shape.layout's tensors as float32. All is little-endian.
 type header struct {
 	Version, Hidden    uint16
@@ -42,11 +43,18 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if data, err = binary.Append(data, binary.LittleEndian, m.inputs.embeddingOf); err != nil {
 		return nil, err
 	}
-	return binary.Append(data, binary.LittleEndian, numbers)
+	if data, err = binary.Append(data, binary.LittleEndian, numbers); err != nil {
+		return nil, err
+	}
+	return artifact.LSTM.Seal(formatVersion, data)
 }
 
 // Load reverses MarshalBinary. schema is that of the journeys that the model was fitted to.
 func Load(schema *attribution.Schema, data []byte) (*Model, error) {
+	data, err := artifact.LSTM.OpenPart(data, formatVersion)
+	if err != nil {
+		return nil, err
+	}
 	r := bytes.NewReader(data)
 	read := func(into any) bool { return binary.Read(r, binary.LittleEndian, into) == nil }
 	var h header

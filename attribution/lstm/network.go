@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 	"github.com/adloop/adloop/internal/vec"
 )
 
@@ -175,7 +176,7 @@ func (p *pass) scores(visit func(e *encoder, row, sample int, weight float32)) {
 // addLosses adds each sample's weighted loss in the last forward pass to losses.
 func (p *pass) addLosses(losses []float64) {
 	add := func(sample int, logOdds, weight float32) {
-		losses[sample] += float64(weight) * (softplus(float64(logOdds)) - float64(p.samples[sample].label*logOdds))
+		losses[sample] += float64(weight) * (stats.Softplus(float64(logOdds)) - float64(p.samples[sample].label*logOdds))
 	}
 	for i, s := range p.samples {
 		add(i, p.logOdds[i], s.weight)

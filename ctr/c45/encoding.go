@@ -7,6 +7,9 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/adloop/adloop/internal/artifact"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // The first byte says what follows. Only a finished tree is stored, and so must stay readable.
@@ -17,10 +20,16 @@ const (
 )
 
 // MarshalBinary returns the tree in the form that docs/c45.md describes. Equal trees give equal bytes.
-func (t *Tree) MarshalBinary() ([]byte, error) { return t.appendTo([]byte{finishedTree}), nil }
+func (t *Tree) MarshalBinary() ([]byte, error) {
+	return artifact.Tree.Seal(finishedTree, t.appendTo([]byte{finishedTree}))
+}
 
 // UnmarshalBinary reads what MarshalBinary wrote. It refuses a tree deeper than MaxDepth.
 func (t *Tree) UnmarshalBinary(data []byte) error {
+	data, err := artifact.Tree.OpenPart(data, finishedTree)
+	if err != nil {
+		return err
+	}
 	r := reader{data: data}
 	if version := r.byte(); r.err == nil && version != finishedTree {
 		return fmt.Errorf("the tree has format %d, which this release cannot read", version)
@@ -145,7 +154,7 @@ func (r *reader) length() int {
 
 func (r *reader) float() float64 {
 	x := math.Float64frombits(bits.ReverseBytes64(r.uint()))
-	if !isFinite(x) {
+	if !stats.Finite(x) {
 		r.fail("a number is not finite")
 		return 0
 	}

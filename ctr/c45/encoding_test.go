@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/adloop/adloop/ctr/c45"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // Format 1, written out by hand: unpruned, a numeric attribute x with the value 2, and the classes a and b.
@@ -37,7 +38,7 @@ func TestFormatOneStaysReadable(t *testing.T) {
 		if err := tree.UnmarshalBinary(fromHex(t, text)); err != nil {
 			t.Fatal(err)
 		}
-		if got := predict(t, &tree, row("3", "", 0)); !slices.Equal(got, want) || hex.EncodeToString(marshal(t, &tree)) != text {
+		if got := predict(t, &tree, row("3", "", 0)); !slices.Equal(got, want) || hex.EncodeToString(artifact.Payload(marshal(t, &tree))) != text {
 			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
 	}
@@ -67,7 +68,7 @@ func rowFor(attributes []c45.Attribute, cell string) c45.Row {
 
 func FuzzUnmarshalBinary(f *testing.F) {
 	for prune := range c45.Pruning(3) {
-		f.Add(marshal(f, grow(f, mixed[:3], narrow(mixedRows(1, 120)), c45.Options{Prune: prune, MinRows: 4})))
+		f.Add(artifact.Payload(marshal(f, grow(f, mixed[:3], narrow(mixedRows(1, 120)), c45.Options{Prune: prune, MinRows: 4}))))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var tree, again c45.Tree

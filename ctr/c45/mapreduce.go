@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // A Key names one count. Only the driver need know what its fields mean.
@@ -59,7 +61,7 @@ func countValues(ctx context.Context, counter Counter, attributes []Attribute) (
 	err := counter.Count(ctx, appendAttributes([]byte{surveyPlan}, attributes), func(k Key, count int64) error {
 		text, err := hex.DecodeString(k.Value)
 		if err != nil || isMissing(text) || count <= 0 || k.Node != 0 || k.Label != 0 || k.Attribute < 0 || k.Attribute > len(attributes) ||
-			k.Attribute < len(attributes) && attributes[k.Attribute].Numeric && (len(text) != 8 || !isFinite(numberOf(text))) {
+			k.Attribute < len(attributes) && attributes[k.Attribute].Numeric && (len(text) != 8 || !stats.Finite(numberOf(text))) {
 			return strayCount(k, count)
 		}
 		code := s.code(k.Attribute, text)
@@ -70,8 +72,6 @@ func countValues(ctx context.Context, counter Counter, attributes []Attribute) (
 	})
 	return s, err
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // A cell is a count's place within a node.
 type cell struct {

@@ -3,6 +3,8 @@ package c45
 import (
 	"context"
 	"math"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // collapse makes a leaf, from the top down, of each subtree that is right no more often than a leaf.
@@ -43,7 +45,8 @@ func errorBound(rows, errors float64) float64 {
 		return max(rows, errors)
 	}
 	f := (errors + 0.5) / rows
-	return rows * (f + z*z/(2*rows) + z*math.Sqrt(f*(1-f)/rows+z*z/(4*rows*rows))) / (1 + z*z/rows)
+	_, high := stats.Wilson(f, f*(1-f)/rows, rows, z)
+	return rows * high
 }
 
 // A pruner does error-based pruning.

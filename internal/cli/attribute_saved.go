@@ -8,7 +8,7 @@ import (
 
 	"github.com/adloop/adloop/attribution"
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/model"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 const attributionFormat = 1
@@ -29,16 +29,16 @@ func (r *attributeRun) saveModel(result *modelResult) error {
 		saved.Schema.Controls = nil // so that new journeys need not have them
 	}
 	var err error
-	if saved.Data, err = result.fitted.MarshalBinary(); err != nil {
+	if saved.Data, err = artifact.PayloadOf(result.fitted); err != nil {
 		return err
 	}
 	payload, err := json.Marshal(saved)
 	if err != nil {
 		return err
 	}
-	file, err := model.Attribution.Seal(attributionFormat, payload)
+	file, err := artifact.Attribution.Seal(attributionFormat, payload)
 	if err != nil {
-		return err
+		return ad.Errorf(ad.Invalid, "%v", err)
 	}
 	return writeFile(r.flags.save, func(w io.Writer) error {
 		_, err := w.Write(file)
@@ -52,9 +52,9 @@ func (r *attributeRun) loadModel(ctx context.Context) error {
 		return err
 	}
 	defer input.Close() //nolint:errcheck // it was only read
-	file, err := io.ReadAll(io.LimitReader(input, model.MaxFileSize+1))
+	file, err := artifact.Read(input)
 	if err == nil {
-		file, _, err = model.Attribution.Open(file, attributionFormat)
+		file, _, err = artifact.Attribution.Open(file, attributionFormat)
 	}
 	if err == nil {
 		r.saved, err = parseSavedAttribution(file, r.flags.models)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/adloop/adloop/attribution"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // A model file that opens must give credit to any journeys without a crash.
@@ -21,7 +22,7 @@ func FuzzSavedAttribution(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		data, _ := fitted.MarshalBinary()
+		data, _ := artifact.PayloadOf(fitted)
 		payload, _ := json.Marshal(savedAttribution{Name: m.name, Schema: simulation.Schema, Data: data})
 		if _, err := parseSavedAttribution(payload, models); err != nil {
 			f.Fatalf("%s: %v", m.name, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/ctr/c45"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // A ctrTree is a tree as a ctrModel.
@@ -151,7 +152,7 @@ func (t ctrTree) predictor() func(*ctrRow, []float64) {
 	}
 }
 
-func (t ctrTree) marshal() ([]byte, error) { return t.MarshalBinary() }
+func (t ctrTree) marshal() ([]byte, error) { return artifact.PayloadOf(t.Tree) }
 
 func (t ctrTree) importance() []float64 {
 	byColumn, columns := make([]float64, len(t.schema.Columns)), newTreeRows(t.schema, t.Pruning()).columns

@@ -11,6 +11,7 @@ import (
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/table"
 )
 
@@ -102,7 +103,7 @@ func (m *hashedModel) spread(positive float64, probabilities []float64) {
 // marshal writes the digest's JSON and the learner.
 func (m *hashedModel) marshal() ([]byte, error) {
 	head, headErr := json.Marshal(&m.digest)
-	body, bodyErr := m.learner.MarshalBinary()
+	body, bodyErr := artifact.PayloadOf(m.learner)
 	return joinHead(head, body), cmp.Or(headErr, bodyErr)
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/chart"
-	"github.com/adloop/adloop/internal/model"
 )
 
 // A ctrModel is a trained model of any kind. Columns and classes are numbered as in its schema.
@@ -76,7 +76,7 @@ func (m *ctrSaved) checkClasses(name string) error {
 	return nil
 }
 
-// ctrFormat is the version of the payload: a ctrSaved's JSON as the head, and the model's own bytes as the body.
+// ctrFormat is the version of the payload: a ctrSaved's JSON as the head, and the model's own payload as the body.
 const ctrFormat = 1
 
 // file returns the content of the model's file.
@@ -89,7 +89,11 @@ func (m *ctrSaved) file() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model.CTR.Seal(ctrFormat, joinHead(head, body))
+	file, err := artifact.CTR.Seal(ctrFormat, joinHead(head, body))
+	if err != nil {
+		return nil, ad.Errorf(ad.Invalid, "%v", err)
+	}
+	return file, nil
 }
 
 // joinHead returns the length of a head of JSON (4 bytes), the head and the body.
@@ -114,7 +118,7 @@ func splitHead(data []byte, head any) (body []byte, err error) {
 
 // parseCTRModel reverses file.
 func parseCTRModel(file []byte) (*ctrSaved, error) {
-	payload, _, err := model.CTR.Open(file, ctrFormat)
+	payload, _, err := artifact.CTR.Open(file, ctrFormat)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +151,7 @@ func readCTRModel(ctx context.Context, path string) (*ctrSaved, error) {
 		return nil, err
 	}
 	defer input.Close() //nolint:errcheck // it was only read
-	file, err := io.ReadAll(io.LimitReader(input, model.MaxFileSize+1))
+	file, err := artifact.Read(input)
 	if err != nil {
 		return nil, ad.Errorf(ad.Invalid, "%v", err)
 	}

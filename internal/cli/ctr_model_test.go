@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/adloop/adloop/internal/model"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // FuzzCTRModel changes a model file behind its checksum. What loads must be fit to show and to predict with.
@@ -29,7 +29,7 @@ func FuzzCTRModel(f *testing.F) {
 			f.Fatal(err)
 		}
 		file, _ := os.ReadFile(saved)
-		payload, _, err := model.CTR.Open(file, ctrFormat)
+		payload, _, err := artifact.CTR.Open(file, ctrFormat)
 		if err != nil {
 			f.Fatal(err)
 		}

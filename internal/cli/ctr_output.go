@@ -14,6 +14,7 @@ import (
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/chart"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // finishTraining saves the model, writes the report and prints the scores.
@@ -124,7 +125,7 @@ func namedScores(s ctr.Scores) []namedScore {
 	}
 }
 
-func (s namedScore) known() bool { return !math.IsNaN(s.value) && !math.IsInf(s.value, 0) }
+func (s namedScore) known() bool { return stats.Finite(s.value) }
 
 func (s namedScore) String() string {
 	if !s.known() {

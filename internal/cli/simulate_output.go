@@ -9,6 +9,7 @@ import (
 
 	"github.com/adloop/adloop/bandit"
 	"github.com/adloop/adloop/internal/chart"
+	"github.com/adloop/adloop/internal/stats"
 	"github.com/adloop/adloop/internal/table"
 )
 
@@ -142,7 +143,7 @@ func recentShare(before, at bandit.Point) float64 {
 }
 
 func (r simulationResult) writePage(w io.Writer) error {
-	const z = 1.96
+	const z = stats.Z95
 	totals := chart.Intervals{Axis: "Regret after " + count(r.Horizon, "pull")}
 	for _, p := range r.Policies {
 		e := p.curve.Final().Regret

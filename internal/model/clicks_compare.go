@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // CompareClicks returns two models' log losses per impression on rows that neither was trained on.
@@ -31,7 +32,7 @@ func (t *clickTable) compare(p, q []float64) (pLoss, qLoss, z float64) {
 	misses := make([]float64, len(t.creatives))
 	for row, n := range t.impressions {
 		rates[row], shown = t.clicks[row]/n, shown+n
-		bet := math.Log(p[row] / (1 - p[row]) * (1 - q[row]) / q[row])
+		bet := stats.Logit(p[row]) - stats.Logit(q[row])
 		miss := bet * (t.clicks[row] - n*p[row])
 		byChance += bet * bet * n * q[row] * (1 - q[row])
 		byRow += miss * miss

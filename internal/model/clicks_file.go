@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -38,12 +39,12 @@ func (m *Clicks) MarshalBinary() ([]byte, error) {
 		s.encode(&e)
 		putSlice(&e, s.fitted)
 	}
-	return e.seal(kindClicks, clicksVersion)
+	return e.seal(artifact.Clicks, clicksVersion)
 }
 
 // LoadClicks reverses MarshalBinary.
 func LoadClicks(file []byte) (*Clicks, error) {
-	d, err := unseal(file, kindClicks, clicksVersion)
+	d, err := unseal(file, artifact.Clicks, clicksVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (s *clickScorer) encode(e *encoder) {
 func decodeClickScorer(d *decoder, size, members int) clickScorer {
 	s := clickScorer{weights: getSlice[float32](d)}
 	d.get(&s.bias)
-	d.require((s.weights == nil || len(s.weights) == size) && plausible(s.weights...) && plausible(s.bias))
+	d.require((s.weights == nil || len(s.weights) == size) && artifact.Plausible(s.weights...) && artifact.Plausible(s.bias))
 	s.members = getBounded(d, members)
 	return s
 }

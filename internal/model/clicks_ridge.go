@@ -1,11 +1,10 @@
 package model
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // A ridge minimises Σ weight·(value − score − the group's intercept)² + penalty·|weights|².
@@ -19,9 +18,7 @@ type ridge struct {
 const fullSteps = 100
 
 func (r ridge) solve(contrasts []contrast) []float64 {
-	const tolerance = 0.02
-	weights, residual, product := make([]float64, r.size), make([]float64, r.size), make([]float64, r.size)
-	along := make([]float64, len(contrasts))
+	target, along := make([]float64, r.size), make([]float64, len(contrasts))
 	spread := func(dst []float64) {
 		centreWithinGroups(contrasts, along)
 		for i := range contrasts {
@@ -35,34 +32,13 @@ func (r ridge) solve(contrasts []contrast) []float64 {
 	for i, c := range contrasts {
 		along[i] = c.value
 	}
-	spread(residual)
-	direction, left := slices.Clone(residual), floats.Dot(residual, residual)
-	enough := max(left*tolerance*tolerance, 1e-18)
-	for step := 0; step < r.steps && left > enough; step++ {
+	spread(target)
+	return stats.ConjugateGradients{Steps: r.steps, Tolerance: 0.02, Floor: 1e-18, Times: func(product, v []float64) {
 		for i := range contrasts {
-			along[i] = dotFeatures(contrasts[i].features, direction)
+			along[i] = ctr.Dot(contrasts[i].features, v)
 		}
-		spread(floats.ScaleTo(product, r.penalty, direction))
-		length := left / floats.Dot(direction, product)
-		floats.AddScaled(weights, length, direction)
-		floats.AddScaled(residual, -length, product)
-		next := floats.Dot(residual, residual)
-		floats.AddScaledTo(direction, residual, next/left, direction)
-		left = next
-	}
-	return weights
-}
-
-func dotFeatures[T float32 | float64](features []ctr.Feature, weights []T) (sum T) {
-	var odd T // a second sum, so that each addition need not wait for the last
-	for ; len(features) >= 2; features = features[2:] {
-		sum += weights[features[0].Index] * T(features[0].Value)
-		odd += weights[features[1].Index] * T(features[1].Value)
-	}
-	if len(features) == 1 {
-		sum += weights[features[0].Index] * T(features[0].Value)
-	}
-	return sum + odd
+		spread(floats.ScaleTo(product, r.penalty, v))
+	}}.Solve(target)
 }
 
 // eachGroup visits the runs of contrasts that share a group.

@@ -48,7 +48,7 @@ func fitWording(contrasts []contrast, r ridge) *wordingFit {
 func (f *wordingFit) scores(weights []float64) []float64 {
 	scores := make([]float64, len(f.contrasts))
 	for i := range scores {
-		scores[i] = dotFeatures(f.contrasts[i].features, weights)
+		scores[i] = ctr.Dot(f.contrasts[i].features, weights)
 	}
 	return scores
 }
@@ -140,7 +140,7 @@ func (s *clickScorer) score(features []ctr.Feature) float32 {
 	if s.weights == nil {
 		return 0
 	}
-	return boundLogRatio(dotFeatures(features, s.weights) + s.bias)
+	return boundLogRatio(ctr.Dot(features, s.weights) + s.bias)
 }
 
 func boundLogRatio(x float32) float32 { return min(max(x, -maxLogRatio), maxLogRatio) }

@@ -3,54 +3,14 @@
 package model
 
 import (
-	"bytes"
 	"encoding/binary"
-	"hash/crc32"
-	"math"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 )
 
 // MaxFileSize is the size of the largest model file that is read.
-const MaxFileSize = 64 << 20
-
-// A model file is, in little-endian order: the magic, the kind (1 byte), the kind's format
-// version (2), the payload's length (4), the payload, and the CRC-32 of all that (4).
-const (
-	magic        = "ADLOOPM\n"
-	kindAt       = len(magic)
-	versionAt    = kindAt + 1
-	lengthAt     = versionAt + 2
-	payloadAt    = lengthAt + 4
-	checksumSize = 4
-)
-
-// A kind says which model a file holds. The values are part of the stored format.
-type kind uint8
-
-const (
-	kindSafety kind = iota + 1
-	kindQuality
-	kindClicks
-	kindCTR
-	kindAttribution
-)
-
-func (k kind) String() string {
-	switch k {
-	case kindSafety:
-		return "safety"
-	case kindQuality:
-		return "quality"
-	case kindClicks:
-		return "clicks"
-	case kindCTR:
-		return "ctr"
-	case kindAttribution:
-		return "attribution"
-	}
-	return "newer kind of"
-}
+const MaxFileSize = artifact.MaxFileSize
 
 // An encoder builds the payload of a model file.
 type encoder struct{ payload []byte }
@@ -74,54 +34,30 @@ type number interface {
 func putSlice[T number](e *encoder, s []T) { e.put(uint32(len(s)), s) }
 
 // seal wraps the payload in the envelope.
-func (e *encoder) seal(k kind, version uint16) ([]byte, error) {
-	size := payloadAt + len(e.payload) + checksumSize
-	if size > MaxFileSize {
-		return nil, ad.Errorf(ad.Invalid, "the %s model needs %d MB; the limit is %d MB", k, size>>20, MaxFileSize>>20)
+func (e *encoder) seal(k artifact.Kind, version uint16) ([]byte, error) {
+	file, err := k.Seal(version, e.payload)
+	if err != nil {
+		return nil, ad.Errorf(ad.Invalid, "%v", err)
 	}
-	file := append(append(make([]byte, 0, size), magic...), byte(k))
-	file = binary.LittleEndian.AppendUint16(file, version)
-	file = binary.LittleEndian.AppendUint32(file, uint32(len(e.payload)))
-	file = append(file, e.payload...)
-	return binary.LittleEndian.AppendUint32(file, crc32.ChecksumIEEE(file)), nil
+	return file, nil
 }
 
 // A decoder reads a payload in the order that an encoder wrote it.
 // After a failure it yields zero values, and finish reports the error.
 type decoder struct {
-	kind    kind
+	kind    artifact.Kind
 	version uint16
 	rest    []byte
 	failed  bool
 }
 
 // unseal checks the envelope of a file that should hold kind k in a format up to newest.
-func unseal(file []byte, k kind, newest uint16) (*decoder, error) {
-	switch {
-	case len(file) > MaxFileSize:
-		return nil, ad.Errorf(ad.Invalid, "the model file is larger than the limit of %d MB", MaxFileSize>>20)
-	case len(file) == 0:
-		return nil, ad.Errorf(ad.Invalid, "the model file is empty")
-	case !bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
-		return nil, ad.Errorf(ad.Invalid, "this is not an adloop model file")
-	case len(file) < payloadAt:
-		return nil, ad.Errorf(ad.Invalid, "the model file is cut short: it has only %d bytes", len(file))
+func unseal(file []byte, k artifact.Kind, newest uint16) (*decoder, error) {
+	payload, version, err := k.Open(file, newest)
+	if err != nil {
+		return nil, ad.Errorf(ad.Invalid, "%v", err)
 	}
-	size := int64(payloadAt+checksumSize) + int64(binary.LittleEndian.Uint32(file[lengthAt:]))
-	end := len(file) - checksumSize
-	d := &decoder{kind: kind(file[kindAt]), version: binary.LittleEndian.Uint16(file[versionAt:])}
-	switch {
-	case int64(len(file)) < size:
-		return nil, ad.Errorf(ad.Invalid, "the model file is cut short: it has %d of %d bytes", len(file), size)
-	case int64(len(file)) > size || crc32.ChecksumIEEE(file[:end]) != binary.LittleEndian.Uint32(file[end:]):
-		return nil, ad.Errorf(ad.Invalid, "the model file is damaged: its checksum does not match")
-	case d.kind != k:
-		return nil, ad.Errorf(ad.Invalid, "the file holds a %s model, not a %s model", d.kind, k)
-	case d.version > newest:
-		return nil, ad.Errorf(ad.Invalid, "the %s model has format %d, and this adloop reads up to %d; upgrade adloop", k, d.version, newest)
-	}
-	d.rest = file[payloadAt:end]
-	return d, nil
+	return &decoder{kind: k, version: version, rest: payload}, nil
 }
 
 // get fills what the pointers point to. It reverses put.
@@ -157,14 +93,4 @@ func (d *decoder) finish() error {
 		return ad.Errorf(ad.Invalid, "the %s model file is damaged: its contents do not fit its format", d.kind)
 	}
 	return nil
-}
-
-// plausible reports whether every weight is a number small enough that no sum of them overflows.
-func plausible[T float32 | float64](weights ...T) bool {
-	for _, w := range weights {
-		if !(math.Abs(float64(w)) < 1e9) {
-			return false
-		}
-	}
-	return true
 }

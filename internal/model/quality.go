@@ -3,6 +3,7 @@ package model
 import (
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -67,12 +68,12 @@ func (q *Quality) MarshalBinary() ([]byte, error) {
 	if putSlice(&e, []byte(q.judge)); q.judge != "" {
 		putLogistic(&e, q.judged)
 	}
-	return e.seal(kindQuality, qualityVersion)
+	return e.seal(artifact.Quality, qualityVersion)
 }
 
 // LoadQuality reads what MarshalBinary wrote.
 func LoadQuality(file []byte) (*Quality, error) {
-	d, err := unseal(file, kindQuality, qualityVersion)
+	d, err := unseal(file, artifact.Quality, qualityVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +103,6 @@ func putLogistic(e *encoder, m ctr.Logistic) {
 func getLogistic(d *decoder, size int) ctr.Logistic {
 	m := ctr.Logistic{Weights: getSlice[float32](d)}
 	d.get(&m.Bias)
-	d.require(len(m.Weights) == size && plausible(m.Weights...) && plausible(m.Bias))
+	d.require(len(m.Weights) == size && artifact.Plausible(m.Weights...) && artifact.Plausible(m.Bias))
 	return m
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -81,7 +82,7 @@ func trainEmbeddedQuality(rows []qualityRow) (*embeddedQuality, error) {
 // vectorLength returns 0 for a vector that is of no use: unnamed, not finite, or built in, which
 // holds less than the sparse features do.
 func vectorLength(e ad.Embedding) float64 {
-	if e.Embedder == "" || e.Embedder == text.EmbedderName || !plausible(e.Vector...) {
+	if e.Embedder == "" || e.Embedder == text.EmbedderName || !artifact.Plausible(e.Vector...) {
 		return 0
 	}
 	square := 0.0
@@ -115,7 +116,7 @@ func (m *embeddedQuality) encode(e *encoder) {
 func decodeEmbeddedQuality(d *decoder) *embeddedQuality {
 	m := &embeddedQuality{embedder: string(getSlice[byte](d)), centre: getSlice[float32](d)}
 	d.get(&m.scale)
-	d.require(plausible(m.centre...) && plausible(m.scale))
+	d.require(artifact.Plausible(m.centre...) && artifact.Plausible(m.scale))
 	m.fit, m.blend = getLogistic(d, len(m.centre)), getLogistic(d, 2)
 	return m
 }

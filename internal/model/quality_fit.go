@@ -1,10 +1,10 @@
 package model
 
 import (
-	"math"
 	"slices"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 const (
@@ -108,7 +108,7 @@ func calibrate(rows []qualityRow, fits int) (fit ctr.Logistic, loss float64, err
 		fit.Bias -= float64(fit.Weights[j]) * means[j]
 	}
 	for _, r := range rows {
-		loss += r.share * math.Log1p(math.Exp((1-2*r.verdict)*fit.Logit(dense(r.heldOut...))))
+		loss += r.share * stats.Softplus((1-2*r.verdict)*fit.Logit(dense(r.heldOut...)))
 	}
 	return fit, loss, nil
 }

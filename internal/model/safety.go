@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -83,12 +84,12 @@ func (m *Safety) MarshalBinary() ([]byte, error) {
 	if m.correction != nil {
 		m.correction.encode(&e)
 	}
-	return e.seal(kindSafety, safetyVersion)
+	return e.seal(artifact.Safety, safetyVersion)
 }
 
 // LoadSafety reads what MarshalBinary wrote.
 func LoadSafety(file []byte) (*Safety, error) {
-	d, err := unseal(file, kindSafety, safetyVersion)
+	d, err := unseal(file, artifact.Safety, safetyVersion)
 	if err != nil {
 		return nil, err
 	}

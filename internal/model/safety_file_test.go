@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -23,10 +24,10 @@ func tinySafetyPayload(t testing.TB) []byte {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return file[payloadAt : len(file)-checksumSize]
+	return artifact.Payload(file)
 }
 
-func sealPayload(t testing.TB, payload []byte, k kind, version uint16) []byte {
+func sealPayload(t testing.TB, payload []byte, k artifact.Kind, version uint16) []byte {
 	t.Helper()
 	file, err := (&encoder{payload}).seal(k, version)
 	if err != nil {
@@ -37,7 +38,7 @@ func sealPayload(t testing.TB, payload []byte, k kind, version uint16) []byte {
 
 func TestBadSafetyFilesAreRefused(t *testing.T) {
 	payload := tinySafetyPayload(t)
-	good := sealPayload(t, payload, kindSafety, safetyVersion)
+	good := sealPayload(t, payload, artifact.Safety, safetyVersion)
 	if _, err := LoadSafety(good); err != nil {
 		t.Fatal(err)
 	}
@@ -47,23 +48,11 @@ func TestBadSafetyFilesAreRefused(t *testing.T) {
 			t.Errorf("a file of %d bytes gives %v, want %q", len(file), err, cause)
 		}
 	}
-	refused(nil, "empty")
-	refused([]byte("text,label\n"), "not an adloop model")
-	refused(make([]byte, MaxFileSize+1), "larger than")
-	refused(append(slices.Clone(good), 0), "damaged")
-	refused(sealPayload(t, payload, kindClicks, 1), "holds a clicks model")
-	refused(sealPayload(t, payload, kindSafety, safetyVersion+1), "upgrade adloop")
-	refused(sealPayload(t, append(slices.Clone(payload), 0), kindSafety, safetyVersion), "damaged")
-	for n := 1; n < len(good); n++ {
-		refused(good[:n], "cut short")
-	}
+	refused(sealPayload(t, payload, artifact.Clicks, 1), "holds a clicks model")
+	refused(sealPayload(t, payload, artifact.Safety, safetyVersion+1), "upgrade adloop")
+	refused(sealPayload(t, append(slices.Clone(payload), 0), artifact.Safety, safetyVersion), "damaged")
 	for n := range payload {
-		refused(sealPayload(t, payload[:n], kindSafety, safetyVersion), "damaged")
-	}
-	for bit := range 8 * len(good) {
-		file := slices.Clone(good)
-		file[bit/8] ^= 1 << (bit % 8)
-		refused(file, "model")
+		refused(sealPayload(t, payload[:n], artifact.Safety, safetyVersion), "damaged")
 	}
 }
 
@@ -76,7 +65,7 @@ func FuzzLoadSafety(f *testing.F) {
 		f.Add(changed)
 	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		m, err := LoadSafety(sealPayload(t, payload, kindSafety, safetyVersion))
+		m, err := LoadSafety(sealPayload(t, payload, artifact.Safety, safetyVersion))
 		if err != nil {
 			return
 		}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
+	"github.com/adloop/adloop/internal/stats"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -153,7 +155,7 @@ const softness = 3
 // softLogit returns the log odds of p with the extremes drawn in, so that labels can overturn them.
 func softLogit(p float64) float64 {
 	p = min(max(p, 1e-7), 1-1e-7)
-	return softness * math.Asinh(math.Log(p/(1-p))/softness)
+	return softness * math.Asinh(stats.Logit(p)/softness)
 }
 
 // softSigmoid reverses softLogit.
@@ -197,7 +199,7 @@ func decodeCorrection(d *decoder) *correction {
 	c := &correction{terms: decodeIndex(d)}
 	weights := func() []float32 {
 		w := getSlice[float32](d)
-		d.require(len(w) == c.terms.Len() && plausible(w...))
+		d.require(len(w) == c.terms.Len() && artifact.Plausible(w...))
 		return w
 	}
 	c.shift, c.categories = weights(), getSlice[byte](d)

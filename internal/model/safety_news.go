@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/text"
 )
 
@@ -42,7 +43,7 @@ func (n *newsModel) encode(e *encoder) {
 func decodeNews(d *decoder) (n newsModel) {
 	d.get(&n.bias, &n.plain, &n.grim)
 	n.grams, n.weights = decodeIndex(d), getSlice[int16](d)
-	d.require(len(n.weights) == numHeads*n.grams.Len() && plausible(n.bias[:]...))
+	d.require(len(n.weights) == numHeads*n.grams.Len() && artifact.Plausible(n.bias[:]...))
 	return n
 }
 
