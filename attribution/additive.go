@@ -19,7 +19,7 @@ type Additive struct {
 	schema *Schema
 
 	// What is known of the journeys that it was fitted to. A loaded model has none of this.
-	posterior   *curvature
+	wider       *widerModel
 	fittedKinds []touchKind
 	mixes       []mix // by position, if all journeys have the same length
 	lastMix     mix   // otherwise that of the last touch, if all journeys end on one

@@ -43,7 +43,8 @@ func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 	// The search runs in the units of a curvature, which is worked out again as the parameters settle.
 	const mostRounds, sampleSize, sparsest = 40, 10_000, 8
 	for round, done := 0, false; !done && round < mostRounds; round++ {
-		units, err := f.curvature(min(js.Len()/sampleSize+1, sparsest))
+		units := newCurvature(f.precisions, f.usage)
+		err := f.addJourneys(units, min(js.Len()/sampleSize+1, sparsest), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +59,8 @@ func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 		}
 	}
 	var err error
-	if f.posterior, err = f.curvature(1); err != nil {
+	all := js.Totals()
+	if f.wider, err = f.widen(stats.Logit(all.Conversions / all.Weight)); err != nil {
 		return nil, err
 	}
 	f.fittedKinds = f.kinds
@@ -183,10 +185,11 @@ func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
 	return loss + math.Log(product)
 }
 
-// curvature returns the Gauss-Newton curvature at the parameters. Of single journeys that did not convert it reads one in stride.
-func (f *additiveFit) curvature(stride int) (*curvature, error) {
+// addJourneys completes c as the Gauss-Newton curvature at the parameters. Of single journeys that did not convert it
+// reads one in stride. more, if set, may add a journey's further slopes; surplus is its conversions less the expected ones.
+func (f *additiveFit) addJourneys(c *curvature, stride int, more func(touches []int32, logOdds, surplus float64)) error {
 	const stale = 1e-9 // a touch's freshness, once it is too small to matter
-	c, channels := newCurvature(f.precisions, f.usage), channelsAt(f.schema)
+	channels := channelsAt(f.schema)
 	f.effect = f.effects(f.effect, f.Parameters, f.kinds)
 	for i := range f.journeys() {
 		weight := f.rows[i].weight
@@ -216,10 +219,14 @@ func (f *additiveFit) curvature(stride int) (*curvature, error) {
 		for _, feature := range features {
 			c.slope(controlsAt+int(feature.Index), float64(feature.Value))
 		}
-		p := stats.Sigmoid(logOdds(f.Parameters, f.effect, touches, features))
+		z := logOdds(f.Parameters, f.effect, touches, features)
+		p := stats.Sigmoid(z)
+		if more != nil {
+			more(touches, z, f.rows[i].conversions-weight*p)
+		}
 		c.endJourney(weight * p * (1 - p))
 	}
-	return c, c.factor()
+	return c.factor()
 }
 
 // search takes some steps of L-BFGS. It is done once no parameter is more than a small part of its standard

@@ -10,6 +10,7 @@ import (
 // An additiveSums holds a model's credit by channel, and the part of it that ads caused.
 type additiveSums struct {
 	conversions, caused, causedValue []float64
+	causedSquares                    float64
 }
 
 // shares returns each channel's part of all conversions, and then the part that ads caused.
@@ -26,9 +27,9 @@ func (s additiveSums) shares(all float64) []float64 {
 type rewrite func(touches []Touch, effects []float64)
 
 // sums adds up the credit of converted journeys, of which d is the design.
-func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []float64, change rewrite) additiveSums {
+func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []float64, link bend, change rewrite) additiveSums {
 	channels := len(converted.Channels)
-	s := additiveSums{make([]float64, channels), make([]float64, channels), make([]float64, channels)}
+	s := additiveSums{make([]float64, channels), make([]float64, channels), make([]float64, channels), 0}
 	var own []float64
 	for i, j := range converted.All() {
 		touches, features := d.row(i)
@@ -46,7 +47,8 @@ func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []fl
 		}
 		// 1 − P(without ads)/P(with them)
 		z := logOdds(parameters, effects, touches, features)
-		caused := max(0, 1-stats.Sigmoid(z-total)/stats.Sigmoid(z))
+		caused := max(0, 1-stats.Sigmoid(link.of(z-total))/stats.Sigmoid(link.of(z)))
+		s.causedSquares += j.Conversions * caused * caused
 		for k, t := range j.Touches {
 			part := own[k] / total
 			s.conversions[t.Channel] += part * j.Conversions
@@ -61,32 +63,28 @@ func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 	converted := js.Converted().packed()
 	d := newDesign(converted)
 	effects := m.effects(nil, m.Parameters, d.kinds)
-	sums := m.sums(converted, d, m.Parameters, effects, m.Anchor.rewrite)
+	sums := m.sums(converted, d, m.Parameters, effects, bend{}, m.Anchor.rewrite)
 	r.Incremental = &Incremental{}
 	for i := range sums.caused {
 		r.Channels[i].IncrementalConversions, r.Channels[i].IncrementalValue = &sums.caused[i], &sums.causedValue[i]
 		r.Incremental.Conversions += sums.caused[i]
 		r.Incremental.Value += sums.causedValue[i]
 	}
-	variance := 0.0
-	if m.posterior != nil {
-		const step = 0.01
-		var drawn []float64
-		variances := m.posterior.variances(m.Parameters, step, rng, func(parameters []float64) []float64 {
-			drawn = m.effects(drawn, parameters, d.kinds)
-			return m.sums(converted, d, parameters, drawn, m.anchorFor(parameters).rewrite).shares(r.Conversions)
-		})
+	variance, shift := r.samplingVariance(r.Incremental.Conversions, sums.causedSquares), 0.0
+	if m.wider != nil {
+		variances, shifts := m.doubtOf(converted, d, r.Conversions, rng)
 		for i := range js.Channels {
 			r.Channels[i].variance += variances[i]
+			r.Channels[i].shift = shifts[i]
 		}
-		r.Intervals, variance = ModelIntervals, variances[len(js.Channels)]
+		r.Intervals, variance, shift = ModelIntervals, variance+variances[len(js.Channels)], shifts[len(js.Channels)]
 		learnable, _ := js.Learnable()
 		m.doubt(r, learnable, func(change rewrite) []float64 {
-			return m.sums(converted, d, m.Parameters, effects, change).shares(r.Conversions)
+			return m.sums(converted, d, m.Parameters, effects, bend{}, change).shares(r.Conversions)
 		})
 	} else if m.Anchor != nil {
 		r.Doubts = append(r.Doubts, anchoredDoubt(len(m.Anchor.Weakest)))
 	}
-	r.Incremental.settle(r.Incremental.Conversions, r.Conversions, variance)
+	r.Incremental.settle(r.Incremental.Conversions, r.Conversions, variance, shift)
 	return ctx.Err()
 }

@@ -60,7 +60,7 @@ type ChannelCredit struct {
 	// RemovalEffect is the part of all conversions that a Markov chain loses without the channel.
 	RemovalEffect *float64 `json:"removal_effect,omitempty"`
 
-	variance float64 // of the share
+	variance, shift float64 // of the share, as settle takes them
 }
 
 // Incremental is what would not have happened without any ads.
@@ -105,7 +105,7 @@ func Attribute(ctx context.Context, m Model, js *Journeys, seed uint64) (*Result
 func (r *Result) finish() {
 	for i := range r.Channels {
 		c := &r.Channels[i]
-		if c.settle(c.Conversions, r.Conversions, c.variance); r.Intervals == NoIntervals {
+		if c.settle(c.Conversions, r.Conversions, c.variance, c.shift); r.Intervals == NoIntervals {
 			c.Low, c.High = 0, 1
 		}
 	}
@@ -162,10 +162,11 @@ func (r *Result) addUp(converted *Journeys) {
 
 // settle sets the share and its interval, and widens any range by as much. The interval is Wilson's
 // with the share's own variance, so that a handful of conversions never gives a narrow one.
-func (s *Share) settle(part, whole, variance float64) {
+// It also holds the interval of a wider model, whose share differs by shift.
+func (s *Share) settle(part, whole, variance, shift float64) {
 	s.Share = min(part/whole, 1)
 	low, high := stats.Wilson(s.Share, variance, whole, stats.Z95)
-	s.Low, s.High = max(0, min(s.Share, low)), min(1, max(s.Share, high))
+	s.Low, s.High = max(0, min(s.Share, low)+min(shift, 0)), min(1, max(s.Share, high)+max(shift, 0))
 	if s.Range != nil {
 		s.Range = &[2]float64{max(0, min(s.Range[0], s.Share)-(s.Share-s.Low)), min(1, max(s.Range[1], s.Share)+(s.High-s.Share))}
 	}
