@@ -45,11 +45,16 @@ type tallySums struct {
 	Rows                       int
 	Loss, Likeliest, Predicted float64
 	Confusion                  []float64
+	Unseen                     []float64 // the weights of the rows of UnseenClass, by predicted class
 }
+
+// UnseenClass is the class of a row whose label the model has never seen. Such a row counts as a wrong prediction.
+// The log loss, which it would make infinite, and the confusion matrix leave it out.
+const UnseenClass = -1
 
 // NewTally returns an empty tally for two or more classes.
 func NewTally(classes int, d Decider) *Tally {
-	t := &Tally{decider: d, sums: tallySums{Confusion: make([]float64, classes*classes)}, curves: make([]Curve, classes)}
+	t := &Tally{decider: d, sums: tallySums{Confusion: make([]float64, classes*classes), Unseen: make([]float64, classes)}, curves: make([]Curve, classes)}
 	for i := range t.curves {
 		t.curves[i].coarse = classes > 16
 	}
@@ -59,8 +64,12 @@ func NewTally(classes int, d Decider) *Tally {
 // Add scores one row: the probability of each class, and the class that it has.
 func (t *Tally) Add(probabilities []float64, class int, weight float64) {
 	t.sums.Rows++
-	t.sums.Loss += weight * surprise(probabilities[class])
-	t.sums.Confusion[class*len(t.curves)+t.decider.Decide(probabilities)] += weight
+	if predicted := t.decider.Decide(probabilities); class == UnseenClass {
+		t.sums.Unseen[predicted] += weight
+	} else {
+		t.sums.Loss += weight * surprise(probabilities[class])
+		t.sums.Confusion[class*len(t.curves)+predicted] += weight
+	}
 	if (Decider{}).Decide(probabilities) == class {
 		t.sums.Likeliest += weight
 	}
@@ -106,7 +115,7 @@ func (t *Tally) Import(data []byte) error {
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&stored); err != nil {
 		return err
 	}
-	fits := len(stored.Sums.Confusion) == len(t.sums.Confusion) && len(stored.Curves) == len(t.curves)
+	fits := len(stored.Sums.Confusion) == len(t.sums.Confusion) && len(stored.Sums.Unseen) == len(t.curves) && len(stored.Curves) == len(t.curves)
 	for class := 0; fits && class < len(t.curves); class++ {
 		fits = t.curves[class].addStored(stored.Curves[class])
 	}
@@ -118,6 +127,7 @@ func (t *Tally) Import(data []byte) error {
 	t.sums.Likeliest += stored.Sums.Likeliest
 	t.sums.Predicted += stored.Sums.Predicted
 	floats.Add(t.sums.Confusion, stored.Sums.Confusion)
+	floats.Add(t.sums.Unseen, stored.Sums.Unseen)
 	return nil
 }
 
@@ -132,18 +142,21 @@ type Scores struct {
 	Calibration float64
 	// CalibrationError is the mean gap between predicted and observed rate, in ten groups of rows.
 	CalibrationError float64
+	// UnseenShare is that of the rows of UnseenClass.
+	UnseenShare float64
 	// Confusion sums the weights by true class, then by predicted class.
 	Confusion [][]float64
 }
 
 // Scores returns those of the rows so far.
 func (t *Tally) Scores() Scores {
-	total := floats.Sum(t.sums.Confusion)
-	s := Scores{LogLoss: t.sums.Loss / total, LikeliestAccuracy: t.sums.Likeliest / total, Calibration: math.NaN()}
+	seen, unseen := floats.Sum(t.sums.Confusion), floats.Sum(t.sums.Unseen)
+	total := seen + unseen
+	s := Scores{LogLoss: t.sums.Loss / seen, UnseenShare: unseen / total, LikeliestAccuracy: t.sums.Likeliest / total, Calibration: math.NaN()}
 	s.Confusion = slices.Collect(slices.Chunk(slices.Clone(t.sums.Confusion), len(t.curves)))
 	classes := 0.0
 	for class, row := range s.Confusion {
-		right, actual, called := row[class], floats.Sum(row), 0.0
+		right, actual, called := row[class], floats.Sum(row), t.sums.Unseen[class]
 		s.Accuracy += right / total
 		if class == t.decider.Positive {
 			s.Calibration = t.sums.Predicted / actual
@@ -175,5 +188,6 @@ func (t *Tally) Constant(classWeights []float64) Scores {
 	for class, row := range t.Scores().Confusion {
 		constant.Add(shares, class, floats.Sum(row))
 	}
+	constant.Add(shares, UnseenClass, floats.Sum(t.sums.Unseen))
 	return constant.Scores()
 }

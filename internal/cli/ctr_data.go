@@ -158,6 +158,7 @@ func (m *ctrSaved) score(ctx context.Context, r *table.Reader, threads int, tall
 	}
 	return table.InParts(r, threads, func(part *table.Reader) (outcomes []outcome) {
 		rows, predict := m.Schema.rowsOf(part, true), m.model.predictor()
+		rows.takesUnseen = m.Kind == treeModel
 		for rows.next() {
 			o := outcome{rows.class, rows.weight, make([]float64, len(m.Schema.Classes))}
 			predict(&rows.ctrRow, o.probabilities)

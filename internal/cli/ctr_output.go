@@ -20,7 +20,9 @@ import (
 // finishTraining saves the model, writes the report and prints the scores.
 func (a *app) finishTraining(run *ctrRun, f *ctrFlags) error {
 	scores, constant := run.scores.Scores(), run.scores.Constant(run.ClassWeights)
-	if math.IsNaN(scores.LogLoss) {
+	if scores.UnseenShare == 1 {
+		return ad.Errorf(ad.Invalid, "%s has none of the labels %.60q", f.test, run.Schema.Classes[:min(len(run.Schema.Classes), 10)])
+	} else if math.IsNaN(scores.LogLoss) {
 		return ad.Errorf(ad.Invalid, "%s has no row with a weight above 0 to score on", cmp.Or(f.test, "the holdout"))
 	}
 	if f.out != "" {
@@ -42,6 +44,10 @@ func (a *app) finishTraining(run *ctrRun, f *ctrFlags) error {
 		a.warn("The model predicts these rows no better than a constant does. It may need more rows, or other columns.")
 	}
 	result := run.summary()
+	if scores.UnseenShare > 0 {
+		result["unseen_label_share"] = scores.UnseenShare
+		a.warn("%.3g%% of %s has a label that no training row has. Those rows count as wrong, and the log loss leaves them out.", 100*scores.UnseenShare, f.test)
+	}
 	maps.Copy(result, scoreKeys(scores))
 	result["rows"], result["test_rows"], result["constant"] = run.rows, run.scores.Rows(), scoreKeys(constant)
 	if run.Schema.Positive >= 0 {

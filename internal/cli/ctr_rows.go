@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/table"
 )
 
@@ -27,6 +28,7 @@ type ctrRows struct {
 	schema       *ctrSchema
 	reader       *table.Reader
 	labelled     bool
+	takesUnseen  bool // a new label is ctr.UnseenClass, and no fault
 	label, weigh table.Field
 	classes      map[string]int
 	noClick      int           // 0 or -1
@@ -135,6 +137,8 @@ func (r *ctrRows) readClass() int {
 		}
 	} else if class, ok := r.classes[string(category(r.label.Bytes()))]; ok {
 		return class
+	} else if r.takesUnseen && s.isNewClass(category(r.label.Bytes())) {
+		return ctr.UnseenClass
 	}
 	refuseLabel(r.reader, s, r.label)
 	return 0

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/adloop/adloop/internal/table"
 )
@@ -73,6 +74,11 @@ func (s *ctrSchema) drop(why func(ctrColumn) string) {
 		}
 		return reason != ""
 	})
+}
+
+// isNewClass reports whether an unknown label may be a class that training lacked, and not a misspelt one.
+func (s *ctrSchema) isNewClass(label []byte) bool {
+	return !s.Clicks && len(label) > 0 && !slices.ContainsFunc(s.Classes, func(class string) bool { return strings.EqualFold(class, string(label)) })
 }
 
 func (s *ctrSchema) valid() bool {
