@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 )
@@ -43,7 +44,15 @@ func (t *Table) Append(b *Batch) error {
 func (t *Table) Classes() []string { return texts(&t.survey.columns[len(t.attributes)]) }
 
 // Grow grows a tree on the table's rows.
-func (t *Table) Grow(ctx context.Context, o Options) (*Tree, error) {
+func (t *Table) Grow(ctx context.Context, o Options) (*Tree, error) { return t.grow(ctx, o, false) }
+
+// GrowAndEmpty is Grow in about half the memory. It gives up the rows as it goes, and leaves the table empty.
+func (t *Table) GrowAndEmpty(ctx context.Context, o Options) (*Tree, error) {
+	defer func() { *t = *NewTable(t.attributes) }()
+	return t.grow(ctx, o, true)
+}
+
+func (t *Table) grow(ctx context.Context, o Options, release bool) (*Tree, error) {
 	if err := t.survey.checkLimits(); err != nil {
 		return nil, err
 	}
@@ -51,7 +60,7 @@ func (t *Table) Grow(ctx context.Context, o Options) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := t.join(d.tree.schema)
+	m := t.join(d.tree.schema, release)
 	d.tree.root.open.rows = m.all(d.tree.unit())
 	if err := d.grow(func(open []*node) error { return d.countInMemory(ctx, m, open) }); err != nil {
 		return nil, err
@@ -65,13 +74,15 @@ func (t *Table) Grow(ctx context.Context, o Options) (*Tree, error) {
 	return d.tree, nil
 }
 
-// join returns all rows in a schema's codes.
-func (t *Table) join(c *schema) *matrix {
+// join returns all rows in a schema's codes. The new matrix takes memory only as it is filled,
+// so with release it can take that of the parts which are done.
+func (t *Table) join(c *schema, release bool) *matrix {
+	const worthReturning = 64 << 20
 	recode := recoding(t.survey.columns, c.code)
 	all := newMatrix(recode, t.rows)
 	var codes []uint32
-	first := 0
-	for _, part := range t.parts {
+	first, released := 0, 0
+	for i, part := range t.parts {
 		codes = part.unpack(codes)
 		all.fill(first, codes, recode)
 		if part.weights != nil {
@@ -80,7 +91,13 @@ func (t *Table) join(c *schema) *matrix {
 			}
 			copy(all.weights[first:], part.weights)
 		}
-		first += part.rows
+		if first += part.rows; !release {
+			continue
+		}
+		if t.parts[i], released = nil, released+len(part.data)+8*len(part.weights); released > worthReturning {
+			debug.FreeOSMemory()
+			released = 0
+		}
 	}
 	return all
 }

@@ -33,7 +33,7 @@ func (a *app) trainTree(ctx context.Context, data *ctrData, f *ctrFlags) (m ctrM
 	progress, finish := a.progress("growing")
 	defer finish()
 	options.Progress = progress
-	tree, err := table.Grow(ctx, options)
+	tree, err := table.GrowAndEmpty(ctx, options)
 	if err != nil {
 		return nil, 0, ad.Errorf(ad.Invalid, "%s: %v", data.name, err)
 	}
