@@ -56,18 +56,23 @@ func (gathered *row) record(rows []row, arms []int, rewards []float64) {
 
 // topArmsPortable sets, for each lane, a bit for each arm whose line is highest at x but for rounding.
 func topArmsPortable(top *[lanes]uint64, rows []row, x float64) {
-	var scores [maxSquadArms]float64
-	for lane := range top {
-		best, arms := math.Inf(-1), uint64(0)
-		for i := range rows {
-			scores[i] = rows[i].base[lane] + float64(rows[i].slope[lane]*x)
-			best = max(best, scores[i])
+	var scores [maxSquadArms][4]float64
+	for lane := 0; lane < lanes; lane += 4 { // four at a time, so that none waits for its own last step
+		lowest := math.Inf(-1)
+		a, b, c, d := lowest, lowest, lowest, lowest
+		for i := range min(len(rows), maxSquadArms) {
+			base, slope, s := (*[4]float64)(rows[i].base[lane:]), (*[4]float64)(rows[i].slope[lane:]), &scores[i]
+			s[0], s[1], s[2], s[3] = base[0]+float64(slope[0]*x), base[1]+float64(slope[1]*x), base[2]+float64(slope[2]*x), base[3]+float64(slope[3]*x)
+			a, b, c, d = max(a, s[0]), max(b, s[1]), max(c, s[2]), max(d, s[3])
 		}
-		least := best - float64(tieTolerance*math.Abs(best))
-		for i := range rows {
-			arms |= uint64(bit(scores[i] >= least)) << i
+		least := func(best float64) float64 { return best - float64(tieTolerance*math.Abs(best)) }
+		a, b, c, d = least(a), least(b), least(c), least(d)
+		var e, f, g, h int
+		for i := min(len(rows), maxSquadArms) - 1; i >= 0; i-- {
+			s := &scores[i]
+			e, f, g, h = 2*e+bit(s[0] >= a), 2*f+bit(s[1] >= b), 2*g+bit(s[2] >= c), 2*h+bit(s[3] >= d)
 		}
-		top[lane] = arms
+		*(*[4]uint64)(top[lane:]) = [4]uint64{uint64(e), uint64(f), uint64(g), uint64(h)}
 	}
 }
 

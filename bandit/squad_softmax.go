@@ -54,17 +54,21 @@ func (s *softmaxSquad) selectArms(arms []int, random *stream) {
 
 // drawArmsPortable draws an arm in each lane, in proportion to the rows' bases.
 func drawArmsPortable(drawn *[lanes]int64, rows []row, luck *[lanes]float64) {
-	for lane := range drawn {
-		total, sum, passed := 0.0, 0.0, 0
+	for lane := 0; lane < lanes; lane += 4 { // four at a time, so that none waits for its own last step
+		var a, b, c, d float64
 		for i := range rows {
-			total += rows[i].base[lane]
+			w := (*[4]float64)(rows[i].base[lane:])
+			a, b, c, d = a+w[0], b+w[1], c+w[2], d+w[3]
 		}
-		mark := luck[lane] * total
+		markA, markB, markC, markD := a*luck[lane], b*luck[lane+1], c*luck[lane+2], d*luck[lane+3]
+		a, b, c, d = 0, 0, 0, 0
+		var e, f, g, h int
 		for i := range rows {
-			sum += rows[i].base[lane]
-			passed += bit(sum <= mark)
+			w := (*[4]float64)(rows[i].base[lane:])
+			a, b, c, d = a+w[0], b+w[1], c+w[2], d+w[3]
+			e, f, g, h = e+bit(a <= markA), f+bit(b <= markB), g+bit(c <= markC), h+bit(d <= markD)
 		}
-		drawn[lane] = int64(passed)
+		*(*[4]int64)(drawn[lane:]) = [4]int64{int64(e), int64(f), int64(g), int64(h)}
 	}
 }
 
