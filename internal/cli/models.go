@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/adloop/adloop/internal/ad"
+	"github.com/adloop/adloop/internal/artifact"
 	"github.com/adloop/adloop/internal/creative"
 	"github.com/adloop/adloop/internal/learn"
 	"github.com/adloop/adloop/internal/model"
@@ -179,16 +180,16 @@ func (a *app) importModel(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer file.Close() //nolint:errcheck // it was only read
-	artifact, err := io.ReadAll(io.LimitReader(file, model.MaxFileSize+1))
+	content, err := artifact.Read(file)
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%v", err)
 	}
-	loop, artifact, err := learn.Identify(artifact)
+	loop, content, err := learn.Identify(content)
 	if err != nil {
 		return ad.Errorf(ad.Invalid, "%s: %v", name, err)
 	}
 	return withStore(command.Context(), a.db, store.Options{Create: true}, func(db *store.Store) error {
-		run, err := a.learner(db).Import(command.Context(), loop, artifact)
+		run, err := a.learner(db).Import(command.Context(), loop, content)
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/chart"
 	"github.com/adloop/adloop/internal/sim"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // maxReplayDecisions would take about half an hour.
@@ -157,7 +158,7 @@ func (r replayResult) summary() string {
 func (r replayResult) writePage(w io.Writer) error {
 	lifts := chart.Intervals{Axis: "More clicks than rotation (%)"}
 	for _, o := range r.Policies {
-		lifts.Rows = append(lifts.Rows, chart.Interval{Label: o.Policy, Value: 100 * o.Lift, Low: 100 * (o.Lift - 1.96*o.LiftSE), High: 100 * (o.Lift + 1.96*o.LiftSE)})
+		lifts.Rows = append(lifts.Rows, chart.Interval{Label: o.Policy, Value: 100 * o.Lift, Low: 100 * (o.Lift - stats.Z95*o.LiftSE), High: 100 * (o.Lift + stats.Z95*o.LiftSE)})
 	}
 	best := 100 * r.OracleLift
 	lifts.Rows = append(lifts.Rows, chart.Interval{Label: "best in hindsight", Value: best, Low: best, High: best})

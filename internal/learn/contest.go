@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/adloop/adloop/ctr"
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // A challenger's gain must be this many standard errors. Swapping two equal models does no harm,
@@ -57,8 +58,7 @@ func (c *contest) judge(a *attempt, z float64) {
 	}
 	a.Metrics["auc"] = auc
 	a.Metrics["live_auc"], _ = ctr.AUC(c.live, c.labels, nil) // the same labels
-	// The deviation of the AUC of random scores, by Mann and Whitney.
-	if chance := math.Sqrt((n + 1) / (12 * positives * (n - positives))); auc < 0.5+signalZ*chance {
+	if chance := stats.ChanceAUC(positives, n-positives); auc < 0.5+signalZ*chance {
 		a.Reason = fmt.Sprintf("its AUC of %.3f on %.0f held-out labels could be chance", auc, n)
 		return
 	}
@@ -68,7 +68,7 @@ func (c *contest) judge(a *attempt, z float64) {
 
 // logLoss caps the cost of one label, so that a single slip of the hand does not decide a contest.
 func logLoss(label, probability float64) float64 {
-	return -math.Log(max(1-math.Abs(label-probability), 1e-3))
+	return stats.Surprise(1-math.Abs(label-probability), 1e-3)
 }
 
 func verdict(won bool, loss, liveLoss float64, on string) string {

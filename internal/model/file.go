@@ -9,9 +9,6 @@ import (
 	"github.com/adloop/adloop/internal/artifact"
 )
 
-// MaxFileSize is the size of the largest model file that is read.
-const MaxFileSize = artifact.MaxFileSize
-
 // An encoder builds the payload of a model file.
 type encoder struct{ payload []byte }
 
