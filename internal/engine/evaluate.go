@@ -58,6 +58,16 @@ type Replay struct {
 	Latest      time.Time        // of those that count
 }
 
+// allowForLearning widens the headline's interval to hold that of the later rows. People read it as what the target
+// will earn, and the whole log includes the time in which little was known. The lift compares like with like, and stays.
+func (r *Replay) allowForLearning() {
+	if r.Recent.Rows > 0 {
+		headline, later := r.Estimates[r.Headline], r.Recent.Estimates[r.Recent.Headline]
+		headline.Low, headline.High = min(headline.Low, later.Low), max(headline.High, later.High)
+		r.Estimates[r.Headline] = headline
+	}
+}
+
 // An EvaluationStore is a Store whose log can be replayed.
 type EvaluationStore interface {
 	Store
@@ -123,6 +133,7 @@ func Evaluate(ctx context.Context, store EvaluationStore, t Target) (Replay, err
 	case replay.Rows == 0 && len(replay.Skipped) > 0:
 		replay.Explanation = "None of the log's decisions can speak for the target."
 	}
+	replay.allowForLearning()
 	for _, c := range r.campaigns {
 		replay.Policies = append(replay.Policies, strings.TrimSpace(c.version))
 	}
