@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,12 +17,16 @@ import (
 )
 
 // storedJourneyFlags pick the server's own journeys.
-type storedJourneyFlags struct{ brand, since, until, channels string }
+type storedJourneyFlags struct {
+	brand, since, until, channels string
+	given                         func(flag string) bool // nil unless they came from a command line
+}
 
 var storedJourneyFlagNames = []string{"db", "brand", "since", "until", "channels"}
 
 func (f *storedJourneyFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.brand, "brand", "", "only the campaigns and imported touches of the brand with this `name`, and imported ones of none")
+	f.given = flags.Changed
+	flags.StringVar(&f.brand, "brand", "", "only the campaigns and imported touches of the brand with this `name`, and imported ones of none; --brand= mixes all")
 	flags.StringVar(&f.since, "since", "", "only touches from this `time`, as 2027-03-01 or 2027-03-01T12:00:00Z")
 	flags.StringVar(&f.until, "until", "", "only touches and conversions before this `time`")
 	flags.StringVar(&f.channels, "channels", "event", "what a channel of the server's own is: a campaign's views or its clicks (event), a campaign, or an ad")
@@ -56,9 +61,15 @@ func (f *storedJourneyFlags) read(ctx context.Context, a *app, db *store.Store) 
 		return source, ad.Errorf(ad.NotFound, "no campaign or imported row of the brand %.80q has a touch", filter.Brand)
 	}
 	source = journeySource{name: store.Name(a.db), builder: &customers.Builder, customerID: func(customer int32) string { return customers.IDs[customer] }}
-	if filter.Brand == "" && len(brands) > 1 {
-		source.notes = []string{fmt.Sprintf("The journeys mix the brands %.200s, so one's ads get credit for another's conversions. --brand takes one.",
-			strings.Join(slices.Sorted(maps.Keys(brands)), ", "))}
+	names := slices.SortedFunc(maps.Keys(brands), func(a, b string) int {
+		return cmp.Or(strings.Compare(strings.ToLower(a), strings.ToLower(b)), strings.Compare(a, b))
+	})
+	if names = slices.CompactFunc(names, strings.EqualFold); len(names) > 1 {
+		list := strings.Join(names, ", ")
+		if f.given != nil && !f.given("brand") {
+			return source, ad.Errorf(ad.Invalid, "name one of the brands %.200s with --brand, so that its ads get no credit for another's conversions; --brand= mixes them", list)
+		}
+		source.notes = []string{fmt.Sprintf("The journeys mix the brands %.200s, so one's ads get credit for another's conversions.", list)}
 	}
 	return source, nil
 }
