@@ -117,27 +117,17 @@ func (r *attributeRun) writeCredits(w *table.Writer) error {
 }
 
 func (r *attributeRun) show(s sheet, o *attributionOutput) {
-	rows := func(rows [][]string) {
-		s.row()
-		for _, row := range rows {
-			cells := make([]any, len(row))
-			for i, cell := range row {
-				cells[i] = cell
-			}
-			s.row(cells...)
-		}
-	}
 	for _, line := range r.summary(o) {
 		s.row(line)
 	}
 	if o.Models == nil {
-		rows(o.channelRows(shownChannels))
+		s.block(o.channelRows(shownChannels))
 	} else {
-		rows(o.shareRows(shownChannels))
-		if rows(o.modelRows()); r.spend != nil {
+		s.block(o.shareRows(shownChannels))
+		if s.block(o.modelRows()); r.spend != nil {
 			s.row()
 			s.line("By the %s model:", r.results[0].Model)
-			rows(o.channelRows(shownChannels))
+			s.block(o.channelRows(shownChannels))
 		}
 	}
 	if more := len(o.Channels) - shownChannels; more > 0 {

@@ -202,21 +202,3 @@ func (m *ctrSaved) columnTables() []chart.Section {
 		{Heading: "Dropped", Figure: dropped},
 	}[:1+min(len(dropped.Rows), 1)]
 }
-
-// tables writes sections that hold tables, each after an empty line.
-func (s sheet) tables(sections []chart.Section) {
-	for _, section := range sections {
-		s.line("")
-		if s.line("%s", section.Heading); section.Note != "" {
-			s.line("%s", section.Note)
-		}
-		t, _ := section.Figure.(chart.Table)
-		for _, row := range slices.Concat([][]string{t.Header}, t.Rows) {
-			cells := []any{""}
-			for _, cell := range row {
-				cells = append(cells, cell)
-			}
-			s.row(cells...)
-		}
-	}
-}

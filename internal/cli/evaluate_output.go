@@ -56,16 +56,9 @@ func (e evaluation) show(s sheet) {
 	if e.Rows == 0 {
 		return
 	}
-	for _, rows := range [][][]string{e.comparison(), e.estimateRows(), e.diagnostics()} {
-		s.row()
-		for _, row := range rows {
-			var cells []any
-			for _, cell := range row {
-				cells = append(cells, cell)
-			}
-			s.row(cells...)
-		}
-	}
+	s.block(e.comparison())
+	s.block(e.estimateRows())
+	s.block(e.diagnostics())
 	s.row()
 	for _, line := range e.RewardModel.describe() {
 		s.line("%s", line)
