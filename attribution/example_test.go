@@ -50,3 +50,37 @@ func Example() {
 	// search gets 0.9 of the credit
 	// ads caused 0.8 of the conversions
 }
+
+// A saved model needs its Schema, so that new journeys are numbered as it expects.
+func ExampleLoadAdditive() {
+	past, err := attribution.Simulate("long", 5000, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fitted, err := attribution.FitAdditive(context.Background(), past.Journeys)
+	if err != nil {
+		log.Fatal(err)
+	}
+	saved, err := fitted.MarshalBinary() // store past.Schema beside it, as JSON
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	model, err := attribution.LoadAdditive(past.Schema, saved)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var b attribution.Builder
+	b.Touch(0, b.Channel("display"), 1*attribution.Day)
+	b.Touch(0, b.Channel("search"), 9*attribution.Day)
+	b.Convert(0, attribution.NoChannel, 9*attribution.Day, 59.9)
+	b.Column("intent").SetNumber(0, 0.3)
+	b.Column("member").SetNumber(0, 1)
+	journeys, err := b.Build(attribution.Options{Schema: past.Schema})
+	if err != nil {
+		log.Fatal(err)
+	}
+	credits := attribution.Credits(model, journeys)
+	fmt.Println("search gets more than display:", credits[1] > credits[0])
+	// Output: search gets more than display: true
+}

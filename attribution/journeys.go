@@ -1,7 +1,7 @@
 // Package attribution divides conversions among the touches that came before them.
 //
-// A Builder turns touches or events into Journeys. A Model, such as that of FitAdditive, scores each
-// touch. Credits turns the scores into parts of a conversion, and Attribute adds them up by channel.
+// A [Builder] turns touches or events into [Journeys]. A [Model], such as that of [FitAdditive], scores each
+// touch. [Credits] turns the scores into parts of a conversion, and [Attribute] adds them up by channel.
 package attribution
 
 import (

@@ -28,7 +28,7 @@ func ExampleAUC() {
 func ExampleLearner() {
 	learner, err := ctr.NewLearner(ctr.LearnerOptions{Bits: 16})
 	if err != nil {
-		panic(err)
+		log.Fatal(err)
 	}
 	device := func(name string) []ctr.Feature {
 		return []ctr.Feature{{Index: uint32(ctr.Hash(0, []byte(name)) % (1 << 16)), Value: 1}}
@@ -39,4 +39,17 @@ func ExampleLearner() {
 	}
 	fmt.Printf("%.1f %.1f %.1f\n", learner.Predict(device("phone")), learner.Predict(device("desktop")), learner.Predict(device("watch")))
 	// Output: 0.3 0.1 0.2
+}
+
+func ExampleTally() {
+	tally := ctr.NewTally(2, ctr.Decider{Positive: 1, Threshold: 0.3})
+	for _, row := range []struct {
+		probability float64
+		click       int
+	}{{0.1, 0}, {0.4, 0}, {0.35, 1}, {0.8, 1}} {
+		tally.Add([]float64{1 - row.probability, row.probability}, row.click, 1)
+	}
+	s := tally.Scores()
+	fmt.Printf("AUC %.2f, log loss %.3f, precision %.2f, recall %.2f\n", s.AUC, s.LogLoss, s.Precision, s.Recall)
+	// Output: AUC 0.75, log loss 0.472, precision 0.67, recall 1.00
 }

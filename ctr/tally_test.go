@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 func wantNear(t *testing.T, name string, got, want, tolerance float64) {
@@ -77,4 +79,21 @@ func TestMergedTalliesAgreeWithTheExactScores(t *testing.T) {
 	loss, _ := LogLoss(probabilities, labels, weights)
 	wantNear(t, "AUC", whole.Scores().AUC, auc, 2e-5)
 	wantNear(t, "log loss", whole.Scores().LogLoss, loss, 1e-12)
+}
+
+func TestARowOfAnUnseenClassIsAWrongPrediction(t *testing.T) {
+	part, tally := NewTally(3, Decider{Positive: -1}), NewTally(3, Decider{Positive: -1})
+	part.Add([]float64{0.5, 0.25, 0.25}, 0, 1)
+	part.Add([]float64{0.25, 0.5, 0.25}, 1, 1)
+	part.Add([]float64{0.8, 0.1, 0.1}, UnseenClass, 2)
+	exported, err := part.Export()
+	if err != nil || tally.Import(exported) != nil {
+		t.Fatal("the sums were not passed on")
+	}
+	// Class 0 is called for a weight of 3, of which 1 is right. Class 1 is perfect.
+	s := tally.Scores()
+	got, want := []float64{s.Accuracy, s.UnseenShare, s.LogLoss, s.Precision, s.Recall, tally.Constant([]float64{2, 1, 1}).Accuracy}, []float64{0.5, 0.5, math.Ln2, 2.0 / 3, 1, 0.25}
+	if !floats.EqualApprox(got, want, 1e-12) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }

@@ -309,3 +309,15 @@ func BenchmarkGrow(b *testing.B) {
 		}
 	}
 }
+
+func TestGrowAndEmptyGivesTheSameTree(t *testing.T) {
+	rows := mixedRows(1, 500)
+	table := tableOf(t, mixed, rows)
+	tree, err := table.GrowAndEmpty(t.Context(), c45.Options{Prune: c45.Classic})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(marshal(t, tree), marshal(t, grow(t, mixed, rows, c45.Options{Prune: c45.Classic}))) || len(table.Classes()) > 0 {
+		t.Errorf("got the tree %v, and the table still has the classes %q", tree, table.Classes())
+	}
+}

@@ -76,11 +76,7 @@ func (r *recommendation) writePosteriors(out *table.Writer) error {
 func (r *recommendation) show(s sheet) {
 	rows := func(rows [][]string) {
 		for _, row := range rows {
-			cells := make([]any, len(row))
-			for i, cell := range row {
-				cells[i] = cell
-			}
-			s.row(cells...)
+			s.texts(row)
 		}
 	}
 	inFull := func(segment *segmentPosteriors) {

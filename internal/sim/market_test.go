@@ -64,6 +64,9 @@ func TestTheLogPredictsWhatEachPolicyThenEarns(t *testing.T) {
 		if earned := m.serve(1500); !holds(got.Result, earned) || !holds(got.Recent, earned) || got.Verdict != verdict {
 			t.Errorf("%s earns %.4f, and was %s at %+v", policy, earned, got.Verdict, got.Estimates[got.Headline])
 		}
+		if all, later := got.Estimates[got.Headline], got.Recent.Estimates[got.Recent.Headline]; all.Low > later.Low || all.High < later.High {
+			t.Errorf("%s: the headline %+v does not hold the forecast %+v", policy, all, later)
+		}
 		if share := float64(got.Recent.Rows) / float64(got.Rows); got.Rows+got.Skipped["holdout"] != 15_000 || math.Abs(share-0.5) > 0.04 {
 			t.Errorf("%d rows, %d of them recent, and %v", got.Rows, got.Recent.Rows, got.Skipped)
 		}
