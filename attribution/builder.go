@@ -20,8 +20,11 @@ const NoChannel = -1
 // NoTime stands for the end of a journey that is not known.
 const NoTime = math.MinInt64
 
-// MaxEvents is the most touches and conversions that a Builder takes.
-const MaxEvents = math.MaxInt32 - 1
+// The most that a Builder takes.
+const (
+	MaxEvents   = math.MaxInt32 - 1 // touches and conversions
+	MaxChannels = 100_000
+)
 
 // A Builder collects touches in any order. The caller numbers the customers from 0, without gaps.
 //
@@ -178,6 +181,8 @@ func (b *Builder) check(o Options) error {
 	switch {
 	case len(b.events) > MaxEvents:
 		return fmt.Errorf("there are more events than the limit of %d", MaxEvents)
+	case len(b.channels) > MaxChannels:
+		return fmt.Errorf("there are %d channels, such as %.60q, and the limit is %d; group them", len(b.channels), b.channels[MaxChannels], MaxChannels)
 	case b.outcomes && b.values != nil:
 		return errors.New("a Builder takes either Convert or Outcome, not both")
 	case o.Window < 0:

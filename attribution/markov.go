@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +14,12 @@ import (
 
 // MaxOrder is the highest order of a Markov chain.
 const MaxOrder = 32
+
+// maxChainSize bounds a chain's channels times its different moves. Solving one of that size takes minutes.
+const maxChainSize = 2e10
+
+// ErrTooLarge is the error of fitting a Markov chain that would take too long to solve.
+var ErrTooLarge = errors.New("the chain is too large")
 
 // A Markov gives each channel credit in proportion to its removal effect: the part of the conversions
 // that are lost if every state of the chain that holds the channel leads nowhere.
@@ -38,6 +45,10 @@ func FitMarkov(ctx context.Context, js *Journeys, order int) (*Markov, error) {
 	c, err := newChain(ctx, js, order)
 	if err != nil {
 		return nil, err
+	}
+	if float64(c.channels)*float64(len(c.flow)) > maxChainSize {
+		return nil, fmt.Errorf("%w: its %d channels times its %d different moves are over the limit of %g; group the channels, or lower the order",
+			ErrTooLarge, c.channels, len(c.flow), maxChainSize)
 	}
 	m := &Markov{Order: order, fittedTo: js, chain: c}
 	effects, work, err := c.removalEffects(ctx, c.flow, [][]float64{c.wins, c.worth}, 1e-12)

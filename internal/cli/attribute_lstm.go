@@ -16,6 +16,9 @@ import (
 
 var lstmFlagNames = []string{"credit", "hidden", "epochs", "visit-gap"}
 
+// mostLSTMTouches bounds a journey, all of whose steps the network holds in memory.
+const mostLSTMTouches = 100_000
+
 type lstmFlags struct {
 	lstm.Options
 	credit string
@@ -31,7 +34,7 @@ func (a *app) lstmModels(flags *pflag.FlagSet) []attributionModel {
 	flags.IntVar(&f.Epochs, "epochs", lstm.DefaultEpochs, "lstm: the most passes over the journeys")
 	flags.DurationVar(&f.VisitGap, "visit-gap", 0, "lstm: attend to visits, whose touches are at most this far apart, such as 30m")
 	return []attributionModel{{
-		name: "lstm", flags: lstmFlagNames, check: f.check, learned: true, refit: true,
+		name: "lstm", flags: lstmFlagNames, check: f.check, learned: true, refit: true, mostTouches: mostLSTMTouches,
 		fit: func(ctx context.Context, js *attribution.Journeys) (attribution.Model, error) {
 			return a.fitLSTM(ctx, js, f)
 		},

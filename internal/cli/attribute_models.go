@@ -21,6 +21,8 @@ type attributionModel struct {
 	learned bool
 	// refit fits a learned model again, to all journeys, before it gives credit.
 	refit bool
+	// mostTouches, unless 0, is the limit on one journey.
+	mostTouches int
 
 	fit  func(ctx context.Context, js *attribution.Journeys) (attribution.Model, error)
 	load func(schema *attribution.Schema, data []byte) (attribution.Model, error) // reverses MarshalBinary

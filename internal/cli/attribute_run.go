@@ -117,10 +117,14 @@ func (r *attributeRun) attribute(ctx context.Context) error {
 	defer finish()
 	for i, m := range r.models {
 		result := &modelResult{Model: m.name}
-		var err error
-		if r.saved != nil {
+		err := r.checkLengths(m)
+		if err != nil {
+			return err
+		} else if r.saved != nil {
 			result.fitted, result.Fit = r.saved.model, heldOutFit(r.saved.model, learnable)
-		} else if result.fitted, result.Fit, err = r.fit(ctx, m, train, test); err != nil {
+		} else if result.fitted, result.Fit, err = r.fit(ctx, m, train, test); errors.Is(err, attribution.ErrTooLarge) {
+			return ad.Errorf(ad.Invalid, "%s: %s: %v", r.source.name, m.name, err)
+		} else if err != nil {
 			return err
 		}
 		if result.Result, err = attribution.Attribute(ctx, result.fitted, r.js, r.seed); err != nil {
@@ -131,6 +135,19 @@ func (r *attributeRun) attribute(ctx context.Context) error {
 		progress(float64(i+1) / float64(len(r.models)))
 	}
 	r.noteSpend()
+	return nil
+}
+
+func (r *attributeRun) checkLengths(m attributionModel) error {
+	if m.mostTouches == 0 {
+		return nil
+	}
+	for _, j := range r.js.All() {
+		if len(j.Touches) > m.mostTouches {
+			return ad.Errorf(ad.Invalid, "%s: journey %.60q has %d touches, and the limit of %s is %d; leave it out, or set a --window",
+				r.source.name, r.source.journeyID(j), len(j.Touches), m.name, m.mostTouches)
+		}
+	}
 	return nil
 }
 
