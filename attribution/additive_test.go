@@ -73,7 +73,7 @@ func TestWhatTheDataCannotShowGetsARange(t *testing.T) {
 	}
 	// Moving log odds from the baseline into every first or last touch changes the truth, and not the journeys.
 	for position := range 2 {
-		shifted := &Simulation{s.Journeys, slices.Clone(s.Truth)}
+		shifted := &Simulation{Journeys: s.Journeys, Truth: slices.Clone(s.Truth)}
 		for i := position; i < len(shifted.Truth); i += 2 {
 			shifted.Truth[i] += 3
 		}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/adloop/adloop/internal/stats"
 )
 
 // Scenarios lists what Simulate can make.
@@ -17,6 +19,8 @@ type Simulation struct {
 	// Truth holds the true parts of the converted journeys, laid out as Credits does.
 	// A touch's true part is its share of what the journey's ads added to the score.
 	Truth []float64
+
+	caused float64 // the conversions that would not have happened without ads
 }
 
 // A madeUp is one simulated journey.
@@ -24,6 +28,7 @@ type madeUp struct {
 	touches   []madeUpTouch // oldest first
 	controls  []float64
 	converted bool
+	caused    float64 // the chance, if it converted, that it would not have without ads
 }
 
 type madeUpTouch struct {
@@ -40,6 +45,12 @@ func (j *madeUp) effect() (sum float64) {
 		sum += t.effect
 	}
 	return sum
+}
+
+// convert draws the outcome, given the log odds without any ad.
+func (j *madeUp) convert(baseline float64, rng *rand.Rand) {
+	chance := stats.Sigmoid(baseline + j.effect())
+	j.converted, j.caused = rng.Float64() < chance, 1-stats.Sigmoid(baseline)/chance
 }
 
 // Simulate makes n journeys of one of the Scenarios.
@@ -66,6 +77,7 @@ func Simulate(scenario string, n int, seed uint64) (*Simulation, error) {
 			columns[i].SetNumber(customer, x)
 		}
 		if j.converted {
+			simulation.caused += j.caused
 			outcome.Conversions, outcome.Value = 1, math.Round(20+60*rng.ExpFloat64())
 		}
 		b.Outcome(customer, outcome)

@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/adloop/adloop/ctr"
 )
 
 var scenarios = map[string]struct {
@@ -69,7 +67,7 @@ func drawLong(rng *rand.Rand) madeUp {
 		j.touches[i].effect /= 1 + stocks[at]/3
 	}
 	j.sort()
-	j.converted = rng.Float64() < ctr.Sigmoid(-4.3+3.5*intent+0.5*member+0.3*rng.NormFloat64()+j.effect())
+	j.convert(-4.3+3.5*intent+0.5*member+0.3*rng.NormFloat64(), rng)
 	return j
 }
 
@@ -99,6 +97,6 @@ func drawSequence(rng *rand.Rand) madeUp {
 			break
 		}
 	}
-	j.converted = rng.Float64() < ctr.Sigmoid(-4.2+0.6*j.controls[0]+j.effect())
+	j.convert(-4.2+0.6*j.controls[0], rng)
 	return j
 }
