@@ -52,15 +52,8 @@ func FitAdditive(ctx context.Context, js *Journeys) (*Additive, error) {
 			return nil, err
 		}
 	}
-	// The straight part of the prior has next to no curvature, so the journeys alone bound a weak channel.
-	for i := channelsAt(f.schema) + ownLevel; i < len(f.Parameters); i += perChannel {
-		if f.Parameters[i] < idleLevel {
-			f.precisions[i] = idleSlope * idleSlope
-		}
-	}
 	var err error
-	all := js.Totals()
-	if f.wider, err = f.widen(stats.Logit(all.Conversions / all.Weight)); err != nil {
+	if f.wider, err = f.widen(js); err != nil {
 		return nil, err
 	}
 	f.fittedKinds = f.kinds
@@ -127,8 +120,8 @@ func newAdditiveFit(js *Journeys) *additiveFit {
 	return f
 }
 
-// loss returns the negative log posterior, and fills in its gradient.
-func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
+// prior returns the negative log prior, and fills in its gradient.
+func (f *additiveFit) prior(parameters, gradient []float64) (loss float64) {
 	for i, x := range parameters {
 		if i == levelAt {
 			x -= usualLevel
@@ -140,6 +133,12 @@ func (f *additiveFit) loss(parameters, gradient []float64) (loss float64) {
 		below := min(parameters[i]-idleLevel, 0)
 		loss, gradient[i] = loss-f.precisions[i]*below*below/2, gradient[i]-f.precisions[i]*below
 	}
+	return loss
+}
+
+// loss returns the negative log posterior, and fills in its gradient.
+func (f *additiveFit) loss(parameters, gradient []float64) float64 {
+	loss := f.prior(parameters, gradient)
 	f.effect = f.effects(f.effect, parameters, f.kinds)
 	clear(f.pull)
 	// For journeys of one person, a run of factors shares one logarithm.

@@ -3,8 +3,6 @@ package attribution
 import (
 	"context"
 	"math/rand/v2"
-
-	"github.com/adloop/adloop/internal/stats"
 )
 
 // An additiveSums holds a model's credit by channel, and the part of it that ads caused.
@@ -27,7 +25,7 @@ func (s additiveSums) shares(all float64) []float64 {
 type rewrite func(touches []Touch, effects []float64)
 
 // sums adds up the credit of converted journeys, of which d is the design.
-func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []float64, link bend, change rewrite) additiveSums {
+func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []float64, l link, change rewrite) additiveSums {
 	channels := len(converted.Channels)
 	s := additiveSums{make([]float64, channels), make([]float64, channels), make([]float64, channels), 0}
 	var own []float64
@@ -45,9 +43,10 @@ func (m *Additive) sums(converted *Journeys, d *design, parameters, effects []fl
 			}
 			total += own[k]
 		}
-		// 1 − P(without ads)/P(with them)
-		z := logOdds(parameters, effects, touches, features)
-		caused := max(0, 1-stats.Sigmoid(link.of(z-total))/stats.Sigmoid(link.of(z)))
+		caused := 0.0
+		if len(touches) > 0 {
+			caused = l.caused(logOdds(parameters, effects, touches, features), total)
+		}
 		s.causedSquares += j.Conversions * caused * caused
 		for k, t := range j.Touches {
 			part := own[k] / total
@@ -63,8 +62,8 @@ func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 	converted := js.Converted().packed()
 	d := newDesign(converted)
 	effects := m.effects(nil, m.Parameters, d.kinds)
-	sums := m.sums(converted, d, m.Parameters, effects, bend{}, m.Anchor.rewrite)
-	r.Incremental = &Incremental{}
+	sums := m.sums(converted, d, m.Parameters, effects, link{}, m.Anchor.rewrite)
+	r.Incremental = &Incremental{Extrapolated: m.wider == nil || !m.wider.seesBare}
 	for i := range sums.caused {
 		r.Channels[i].IncrementalConversions, r.Channels[i].IncrementalValue = &sums.caused[i], &sums.causedValue[i]
 		r.Incremental.Conversions += sums.caused[i]
@@ -80,7 +79,7 @@ func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 		r.Intervals, variance, shift = ModelIntervals, variance+variances[len(js.Channels)], shifts[len(js.Channels)]
 		learnable, _ := js.Learnable()
 		m.doubt(r, learnable, func(change rewrite) []float64 {
-			return m.sums(converted, d, m.Parameters, effects, bend{}, change).shares(r.Conversions)
+			return m.sums(converted, d, m.Parameters, effects, link{}, change).shares(r.Conversions)
 		})
 	} else if m.Anchor != nil {
 		r.Doubts = append(r.Doubts, anchoredDoubt(len(m.Anchor.Weakest)))

@@ -68,6 +68,9 @@ type Incremental struct {
 	Conversions float64 `json:"conversions"`
 	Value       float64 `json:"value"`
 	Share
+	// Extrapolated says that the figure does not rest on journeys that went without ads. Low and High are then no
+	// 95% interval: they assume that the model's odds of converting without ads are right to about a fifth.
+	Extrapolated bool `json:"extrapolated"`
 }
 
 // A Doubt is something that the journeys cannot show, and the convention that settles it.

@@ -181,8 +181,16 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Error against the truth: %s a journey, %s on shares.", percent(o.Journey, 1), percent(o.Share, 1)))
 	}
 	if i := o.Incremental; i != nil {
-		lines = append(lines, fmt.Sprintf("By the additive model, %s of the conversions (%s) would not have happened without ads; if the model's form is right, the 95%% interval is %s.",
-			percent(i.Share.Share, 1), amount(i.Conversions, 1), fromTo(i.Low, i.High)))
+		line := fmt.Sprintf("By the additive model, %s of the conversions (%s) would not have happened without ads.", percent(i.Share.Share, 1), amount(i.Conversions, 1))
+		switch {
+		case r.saved != nil:
+			line += " That takes the saved model as right."
+		case i.Extrapolated:
+			line += " Few or none converted without ads, so this is an extrapolation: if it is not far off, " + fromTo(i.Low, i.High) + "."
+		default:
+			line += " By those who saw none, the 95% interval is " + fromTo(i.Low, i.High) + "."
+		}
+		lines = append(lines, line)
 		if i.Range != nil {
 			lines[len(lines)-1] += " Anything from " + fromTo(i.Range[0], i.Range[1]) + " fits the data."
 		}
@@ -195,9 +203,17 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 		lines = append(lines, "To settle it, hold ads back at random from some people, and log their journeys too, with end times.")
 	}
 	if o.Models == nil && o.Intervals == attribution.SamplingIntervals {
-		lines = append(lines, "The intervals cover only the chance of which journeys came, and take the model as right.")
+		lines = append(lines, "Sampling noise is only the chance of which journeys came. It takes the model as right, and is no bound on the truth.")
 	}
 	return lines
+}
+
+// intervalTitle does not promise 95% where the doubt in a fitted model is left out.
+func (o *attributionOutput) intervalTitle() string {
+	if o.Intervals == attribution.SamplingIntervals {
+		return "sampling noise"
+	}
+	return "95% interval"
 }
 
 // channelRows lays out one model's result, header first, with only the columns that it has figures for.
@@ -214,7 +230,7 @@ func (o *attributionOutput) channelRows(most int) [][]string {
 		}
 		return amount(*x, digits)
 	}
-	rows := [][]string{{"channel", "conversions", "value", "share", "true share", "95% interval", "range that fits", "incremental",
+	rows := [][]string{{"channel", "conversions", "value", "share", "true share", o.intervalTitle(), "range that fits", "incremental",
 		"removal effect", "spend", "cost per conversion", "return", "incremental return"}}
 	for _, c := range o.Channels[:min(len(o.Channels), most)] {
 		fits := ""

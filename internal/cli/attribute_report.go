@@ -36,7 +36,7 @@ func (r *attributeRun) page(ctx context.Context, o *attributionOutput) chart.Pag
 	add := func(heading, note string, figure chart.Figure) {
 		page.Sections = append(page.Sections, chart.Section{Heading: heading, Note: note, Figure: figure})
 	}
-	add("Shares by the "+first.Model+" model", strings.Join(append([]string{"Bars are 95% intervals."}, r.findings(o)...), "\n"), shares)
+	add("Shares by the "+first.Model+" model", strings.Join(append([]string{"Bars show each share's " + o.intervalTitle() + "."}, r.findings(o)...), "\n"), shares)
 	if ranges.Rows != nil {
 		add("The range that fits", "Without the convention, a share could lie anywhere on its bar.", ranges)
 	}
