@@ -10,16 +10,16 @@ linters:
     depguard:
       rules:
         cli:
-          files: ["**/internal/{web,console,store,fetch,openai,slack,spark,sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", &mathematics "**/{bandit,ope,ctr,ctr/c45,attribution,attribution/lstm}/*.go", "!$test"]
+          files: ["**/internal/{web,console,store,fetch,openai,slack,spark,sim,sample,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", &mathematics "**/{bandit,ope,ctr,ctr/c45,attribution,attribution/lstm}/*.go", "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/cli
         web:
-          files: ["**/internal/{store,fetch,openai,slack,spark,sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
+          files: ["**/internal/{store,fetch,openai,slack,spark,sim,sample,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/web
             - pkg: github.com/adloop/adloop/internal/console
         store:
-          files: ["**/internal/{sim,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
+          files: ["**/internal/{sim,sample,campaignfile,engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/store
             - pkg: github.com/adloop/adloop/internal/fetch
@@ -30,6 +30,7 @@ linters:
           files: ["**/internal/{engine,learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
           deny:
             - pkg: github.com/adloop/adloop/internal/sim
+            - pkg: github.com/adloop/adloop/internal/sample
             - pkg: github.com/adloop/adloop/internal/campaignfile
         engine:
           files: ["**/internal/{learn,decide,creative,model,lm,ad,table,text,chart,vec,stats,artifact}/*.go", *mathematics, "!$test"]
