@@ -44,6 +44,6 @@ func (a *archivedIDs) has(q *session, id ad.RequestID) bool {
 		}))
 		a.ids[f.name] = ids
 	}
-	_, found := slices.BinarySearchFunc(a.ids[f.name], id, func(a, b ad.RequestID) int { return bytes.Compare(a[:], b[:]) })
+	_, found := slices.BinarySearchFunc(a.ids[f.name], id, compareIDs)
 	return found
 }

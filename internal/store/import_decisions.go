@@ -45,6 +45,12 @@ func (im *Importer) writeHeld() {
 			ids = append(ids, id)
 		}
 	}
+	// Most files are in order of time, and then one look shows that the log has none of these rows.
+	if first, last := slices.MinFunc(ids, compareIDs), slices.MaxFunc(ids, compareIDs); im.q.firstDecision(first[:], afterID(last[:])) == nil {
+		for _, id := range ids {
+			l.decisions[id] = nil
+		}
+	}
 	l.recall(ids)
 	im.q.flush()
 	var slates slateRows
@@ -56,6 +62,8 @@ func (im *Importer) writeHeld() {
 	slates.save(im.q)
 	l.save()
 }
+
+func compareIDs(a, b ad.RequestID) int { return bytes.Compare(a[:], b[:]) }
 
 // exportedID returns the id that a row came with, if adloop made it.
 // A spreadsheet may have rounded the timestamp of an exported row, which its id then contradicts.

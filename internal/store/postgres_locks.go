@@ -79,14 +79,6 @@ func (q *session) lockLog() {
 	}
 }
 
-// unhurried lets a write take its time. It is for work that no server is waiting on.
-func (q *session) unhurried() {
-	if q.onPostgres() {
-		q.link.atEase = true
-		q.later(limitTime(idleReading, 0))
-	}
-}
-
 // guard takes the lock under which a table, if any, may be written.
 func (l *link) guard(table string) error {
 	if slices.Contains(logTables, table) {

@@ -108,7 +108,7 @@ func (x *restorer) intoSQLite(ctx context.Context, db string) error {
 }
 
 func (x *restorer) fillSQLite(ctx context.Context, path string) error {
-	file, err := connectSQLite(path, 0, `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; BEGIN;`+sqliteMigration(0, x.Schema))
+	file, err := connectSQLite(path, 0, largeCache+`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;`+sqliteMigration(0, x.Schema))
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ type session struct {
 	link *link // db, on Postgres
 	err  error
 	caps *capBook
+
+	largeCache bool // on SQLite, until the write ends
 }
 
 type connection interface {

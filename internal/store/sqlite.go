@@ -29,9 +29,11 @@ type sqliteFile struct {
 
 const (
 	readConnections = 4
+	usualCache      = `PRAGMA cache_size = -4096;`
+	largeCache      = `PRAGMA cache_size = -49152;`
 	readerSettings  = `PRAGMA query_only = 1; PRAGMA cache_size = -512`
 	// What is deleted is overwritten, so that an erased user's rows are in no free page.
-	writerSettings = `PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`
+	writerSettings = usualCache + `PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`
 )
 
 func openSQLite(ctx context.Context, path string, o Options) (*sqliteFile, error) {
@@ -131,7 +133,9 @@ func (f *sqliteFile) write(q *session, body func(*session)) {
 		body(q)
 		q.exec(`COMMIT`)
 	}
-	q.err = sqliteOutage(q.err)
+	if q.err = sqliteOutage(q.err); q.largeCache {
+		_ = f.writer.script(q.ctx, usualCache) // at worst the memory stays in use
+	}
 }
 
 // close leaves the reads that are still running to close their own connections.

@@ -29,6 +29,17 @@ func (s *Store) write(ctx context.Context, body func(*session)) error {
 	}))
 }
 
+// unhurried lets a write take its time, and on SQLite more memory. It is for work that no server is waiting on.
+func (q *session) unhurried() {
+	if q.onPostgres() {
+		q.link.atEase = true
+		q.later(limitTime(idleReading, 0))
+	} else {
+		q.script(largeCache)
+		q.largeCache = true
+	}
+}
+
 func (s *Store) run(ctx context.Context, kind transactionKind, body func(*session)) error {
 	if err := ctx.Err(); err != nil {
 		return err
