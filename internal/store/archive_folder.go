@@ -39,11 +39,11 @@ type archiveState struct {
 func (s *Store) UseArchiveFolder(folder string) { s.archive.override = folder }
 
 // archiveFolder returns "" if a Postgres database has been given none.
-func archiveFolder(override, recorded, sqlitePath string) string {
-	if override == "" && recorded == "" && sqlitePath != "" {
+func archiveFolder(recorded, sqlitePath string) string {
+	if recorded == "" && sqlitePath != "" {
 		return sqlitePath + "-archive"
 	}
-	return cmp.Or(override, recorded)
+	return recorded
 }
 
 // An archiveFile is a row of the table of archives.
@@ -63,8 +63,17 @@ type manifest struct {
 }
 
 func (s *Store) manifest(q *session) manifest {
-	home := archiveFolder("", q.setting(archiveFolderSetting), s.archive.beside)
-	return manifest{cmp.Or(s.archive.override, home), home, q.setting(archiveRevisionSetting), q.archives(`TRUE`)}
+	return q.manifest(s.archive.override, s.archive.beside)
+}
+
+// manifest also reads a format that has no table of archives.
+func (q *session) manifest(override, sqlitePath string) manifest {
+	home := archiveFolder(q.setting(archiveFolderSetting), sqlitePath)
+	m := manifest{folder: cmp.Or(override, home), home: home, revision: q.setting(archiveRevisionSetting)}
+	if m.revision != "" {
+		m.files = q.archives(`TRUE`)
+	}
+	return m
 }
 
 func (s *Store) readManifest(ctx context.Context) (m manifest, err error) {

@@ -23,29 +23,42 @@ var (
 	remadeTables = []string{"goose_db_version", "article_vectors", "creative_vectors", "vector_queue"}
 )
 
-// A rawDatabase is a transaction that moves cells, at any version of the schema.
-type rawDatabase interface {
-	tables(ctx context.Context) ([]backupTable, error)
-	// scan visits the rows of a query. The cells are valid during the visit only.
-	scan(ctx context.Context, query string, visit func([]cell) error) error
-	script(ctx context.Context, statements string) error
-	load(ctx context.Context, t backupTable, rows func(visit func([]cell) error) error) error
-}
-
-// listTables reads a query of each table's name beside each of its columns.
-func listTables(ctx context.Context, db rawDatabase, query string) (tables []backupTable, err error) {
-	err = db.scan(ctx, query, func(row []cell) error {
-		name := string(row[0].bytes)
+// tables lists those that a backup takes, at any version of the schema.
+func (q *session) tables() (tables []backupTable) {
+	query := sqliteColumns
+	if q.onPostgres() {
+		query = postgresColumns
+	}
+	var name, column string
+	for range q.query(query).each(&name, &column) {
 		if slices.Contains(transientTables, name) || slices.Contains(remadeTables, name) {
-			return nil
+			continue
 		} else if len(tables) == 0 || tables[len(tables)-1].Name != name {
 			tables = append(tables, backupTable{Name: name})
 		}
 		t := &tables[len(tables)-1]
-		t.Columns = append(t.Columns, string(row[1].bytes))
-		return nil
-	})
-	return tables, err
+		t.Columns = append(t.Columns, column)
+	}
+	return tables
+}
+
+// cellRows visits some rows. The cells are valid during the visit only.
+type cellRows = func(visit func([]cell) error) error
+
+// scanTable is a cellRows of a table.
+func (q *session) scanTable(t backupTable, visit func([]cell) error) {
+	if q.err == nil {
+		q.fail(q.db.scan(q.ctx, `SELECT `+t.list()+` FROM "`+t.Name+`"`, visit))
+	}
+}
+
+// loadTable adds rows to a table.
+func (q *session) loadTable(t backupTable, rows cellRows) {
+	if file, ok := q.db.(*sqliteConnection); ok && q.err == nil {
+		q.fail(file.load(q.ctx, t, rows))
+	} else if q.err == nil {
+		q.fail(q.copyTable(t, rows))
+	}
 }
 
 func (t backupTable) list() string { return `"` + strings.Join(t.Columns, `", "`) + `"` }
@@ -88,16 +101,15 @@ func WriteBackup(ctx context.Context, db, path string, o BackupOptions) (b Backu
 			return fmt.Errorf("cannot write %s", draft.Name())
 		}
 		var m manifest
-		err := snapshot(ctx, db, func(source rawDatabase, sqlitePath string) (err error) {
-			m, err = dump(ctx, source, sqlitePath, draft, o)
-			return err
+		err := snapshot(ctx, db, func(q *session, sqlitePath string) {
+			m = q.manifest(o.ArchiveFolder, sqlitePath)
+			q.dump(m, draft, o)
 		})
 		if err != nil && m.revision != "" { // a file that is gone may have been replaced
-			_ = snapshot(ctx, db, func(source rawDatabase, _ string) error { // the first error is the cause
-				if now, readErr := rawManifest(ctx, source, "", ""); readErr == nil && now.revision != m.revision {
+			_ = snapshot(ctx, db, func(q *session, _ string) { // the first error is the cause
+				if q.setting(archiveRevisionSetting) != m.revision && q.err == nil {
 					err = errArchivesChanged
 				}
-				return nil
 			})
 		}
 		return err
@@ -133,86 +145,55 @@ func checkReplaceable(path string) error {
 	return nil
 }
 
-// snapshot runs body on one view of a database.
-func snapshot(ctx context.Context, db string, body func(source rawDatabase, sqlitePath string) error) error {
+// snapshot runs body on one view of a database, whatever its format.
+func snapshot(ctx context.Context, db string, body func(q *session, sqlitePath string)) error {
 	if IsPostgres(db) {
-		return snapshotPostgres(ctx, db, func(source rawDatabase) error { return body(source, "") })
+		return snapshotPostgres(ctx, db, func(q *session) { body(q, "") })
 	} else if serverAddress.MatchString(db) {
 		return errNoDatabaseName
 	}
 	return snapshotSQLite(ctx, db, body)
 }
 
-func rawNumber(ctx context.Context, db rawDatabase, query string) (number int64, err error) {
-	err = db.scan(ctx, query, func(row []cell) error {
-		number = row[0].number
-		return nil
-	})
-	return number, err
-}
-
-// rawManifest is Store.manifest for a backup.
-func rawManifest(ctx context.Context, db rawDatabase, override, sqlitePath string) (m manifest, err error) {
-	settings := map[string]string{}
-	err = db.scan(ctx, `SELECT name, value FROM settings WHERE name LIKE 'archive%'`, func(row []cell) error {
-		settings[string(row[0].bytes)] = string(row[1].bytes)
-		return nil
-	})
-	if m.revision = settings[archiveRevisionSetting]; err != nil || m.revision == "" {
-		return m, err
+// contents leaves out the tables and columns that someone has added, which would keep the backup from being restored.
+func (q *session) contents(m manifest, o BackupOptions) (c backupContents) {
+	c.MadeAt = o.Now.UTC().Truncate(time.Second)
+	if q.query(selectFormat).first(&c.Schema); c.Schema > knownFormat() {
+		q.fail(newerFormat(c.Schema))
 	}
-	m.folder = archiveFolder(override, settings[archiveFolderSetting], sqlitePath)
-	err = db.scan(ctx, `SELECT name, first_id, decisions, bytes, sha256 FROM archives WHERE state = 'filed' ORDER BY first_id`, func(row []cell) error {
-		m.files = append(m.files, archiveFile{
-			name: string(row[0].bytes), first: slices.Clone(row[1].bytes), decisions: row[2].number, bytes: row[3].number, sha256: string(row[4].bytes),
-		})
-		return nil
-	})
-	return m, err
-}
-
-// dump returns the manifest too, if it got that far.
-func dump(ctx context.Context, db rawDatabase, sqlitePath string, to io.Writer, o BackupOptions) (m manifest, err error) {
-	contents := backupContents{MadeAt: o.Now.UTC().Truncate(time.Second)}
-	if contents.Schema, err = rawNumber(ctx, db, selectFormat); err != nil {
-		return m, err
-	} else if contents.Schema > knownFormat() {
-		return m, newerFormat(contents.Schema)
-	}
-	if contents.Tables, err = db.tables(ctx); err != nil {
-		return m, err
-	}
-	// Tables that someone has added would keep the backup from being restored.
-	own, err := tablesAt(ctx, contents.Schema)
-	if err != nil {
-		return m, err
-	}
+	own, err := tablesAt(q.ctx, c.Schema)
+	q.fail(err)
+	found := q.tables()
 	for _, t := range own {
-		if i := slices.IndexFunc(contents.Tables, func(found backupTable) bool { return found.Name == t.Name }); i < 0 || !t.within(contents.Tables[i]) {
-			return m, ad.Errorf(ad.Invalid, "the database is damaged: the table %s, or one of its columns, is missing", t.Name)
+		if !slices.ContainsFunc(found, t.within) {
+			q.fail(ad.Errorf(ad.Invalid, "the database is damaged: the table %s, or one of its columns, is missing", t.Name))
 		}
 	}
-	contents.Tables = own
-	if m, err = rawManifest(ctx, db, o.ArchiveFolder, sqlitePath); err != nil {
-		return m, err
-	} else if o.WithoutArchives {
-		contents.LeftOut, m.files = len(m.files), nil
+	if c.Tables = own; o.WithoutArchives {
+		c.LeftOut = len(m.files)
+		return c
 	} else if err := m.present(); err != nil {
-		return m, fmt.Errorf("%w, or back up --without-archives", err)
+		q.fail(fmt.Errorf("%w; or back up --without-archives", err))
 	}
 	for _, f := range m.files {
-		contents.Archives = append(contents.Archives, f.name)
+		c.Archives = append(c.Archives, f.name)
 	}
-	logged, err := rawNumber(ctx, db, `SELECT CAST(coalesce(sum(requests + impressions + viewable + clicks + conversions), 0) AS BIGINT) FROM totals`)
+	return c
+}
+
+func (q *session) dump(m manifest, to io.Writer, o BackupOptions) {
+	contents := q.contents(m, o)
+	var logged, rows int64
+	if q.query(`SELECT coalesce(sum(requests + impressions + viewable + clicks + conversions), 0) FROM totals`).first(&logged); q.err != nil {
+		return
+	}
 	w := newBackupWriter(to, contents)
-	for i := 0; i < len(m.files) && err == nil; i++ {
-		err = cmp.Or(m.copy(m.files[i], w), ctx.Err())
+	for i := 0; i < len(contents.Archives) && !q.fail(q.ctx.Err()); i++ {
+		q.fail(m.copy(m.files[i], w))
 		w.end()
 	}
-	var rows int64
-	for i := 0; i < len(contents.Tables) && err == nil; i++ {
-		t := contents.Tables[i]
-		err = db.scan(ctx, `SELECT `+t.list()+` FROM "`+t.Name+`"`, func(row []cell) error {
+	for _, t := range contents.Tables {
+		q.scanTable(t, func(row []cell) error {
 			if rows++; rows%pageRows == 0 {
 				o.Progress(min(float64(rows)/float64(logged+1), 1))
 			}
@@ -220,12 +201,12 @@ func dump(ctx context.Context, db rawDatabase, sqlitePath string, to io.Writer, 
 		})
 		w.end()
 	}
-	return m, cmp.Or(err, w.close())
+	q.fail(w.close())
 }
 
-// within reports whether another table has each of this one's columns.
+// within reports whether another table has this one's name and each of its columns.
 func (t backupTable) within(other backupTable) bool {
-	return !slices.ContainsFunc(t.Columns, func(name string) bool { return !slices.Contains(other.Columns, name) })
+	return t.Name == other.Name && !slices.ContainsFunc(t.Columns, func(name string) bool { return !slices.Contains(other.Columns, name) })
 }
 
 func (m manifest) copy(f archiveFile, to io.Writer) error {

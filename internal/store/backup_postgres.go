@@ -44,7 +44,7 @@ func (q *session) holdLogForLong() {
 	}
 }
 
-func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) error) error {
+func snapshotPostgres(ctx context.Context, db string, body func(*session)) error {
 	return withPostgres(ctx, db, map[transactionKind]func(*session){
 		glancing: func(q *session) {
 			if q.postgresFormat() == 0 {
@@ -52,34 +52,23 @@ func snapshotPostgres(ctx context.Context, db string, body func(rawDatabase) err
 			}
 		},
 		reading: func(q *session) {
-			if q.holdLogForLong(); q.err == nil {
-				q.fail(body(rawPostgres{q}))
-			}
+			q.holdLogForLong()
+			body(q)
 		},
 	})
 }
 
-// rawPostgres speaks the binary format of COPY and of results.
-type rawPostgres struct{ q *session }
+const postgresColumns = `SELECT CAST(relname AS text) COLLATE "C", CAST(attname AS text) FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+	WHERE relnamespace = to_regnamespace('` + postgresSchema + `') AND relkind IN ('r', 'p') AND NOT relispartition AND attnum > 0 AND NOT attisdropped
+	ORDER BY 1, attnum`
 
-func (p rawPostgres) tables(ctx context.Context) ([]backupTable, error) {
-	return listTables(ctx, p, `SELECT CAST(relname AS text) COLLATE "C", CAST(attname AS text) FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
-		WHERE relnamespace = to_regnamespace('`+postgresSchema+`') AND relkind IN ('r', 'p') AND NOT relispartition AND attnum > 0 AND NOT attisdropped
-		ORDER BY 1, attnum`)
-}
-
-func (p rawPostgres) script(ctx context.Context, statements string) error {
-	return p.q.link.script(ctx, statements)
-}
-
-func (p rawPostgres) scan(ctx context.Context, query string, visit func([]cell) error) error {
-	_, err := p.typedScan(ctx, query, visit)
+func (l *link) scan(ctx context.Context, query string, visit func([]cell) error) error {
+	_, err := l.typedScan(ctx, query, visit)
 	return err
 }
 
-// typedScan returns the types of the query's columns.
-func (p rawPostgres) typedScan(ctx context.Context, query string, visit func([]cell) error) (types []uint32, err error) {
-	l := p.q.link
+// typedScan reads results in their binary format, and returns the types of the query's columns.
+func (l *link) typedScan(ctx context.Context, query string, visit func([]cell) error) (types []uint32, err error) {
 	if err := l.flush(ctx); err != nil {
 		return nil, err
 	}
@@ -167,13 +156,13 @@ const (
 	copyBytes  = 2 << 20
 )
 
-// load sends one part of the rows while it spells the next.
-func (p rawPostgres) load(ctx context.Context, t backupTable, rows func(visit func([]cell) error) error) error {
-	types, err := p.typedScan(ctx, `SELECT `+t.list()+` FROM "`+t.Name+`" LIMIT 0`, nil)
+// copyTable sends one part of the rows while it spells the next.
+func (q *session) copyTable(t backupTable, rows cellRows) error {
+	ctx, l, partitioned := q.ctx, q.link, slices.Contains(partitionedTables, t.Name)
+	types, err := l.typedScan(ctx, `SELECT `+t.list()+` FROM "`+t.Name+`" LIMIT 0`, nil)
 	if err != nil {
 		return err
 	}
-	l, partitioned := p.q.link, slices.Contains(partitionedTables, t.Name)
 	part, spare, sent := []byte(copyHeader), []byte(copyHeader), make(chan error, 1)
 	sent <- nil
 	send := func() error {
@@ -197,10 +186,10 @@ func (p rawPostgres) load(ctx context.Context, t backupTable, rows func(visit fu
 			var id ad.RequestID
 			copy(id[:], cells[0].bytes)
 			if _, found := findSpan(spans, id.Time()); !found {
-				p.q.fail(<-sent) // the connection is free until that is put back
-				p.q.makePartition(id.Time())
+				q.fail(<-sent) // the connection is free until that is put back
+				q.makePartition(id.Time())
 				spans = slices.Clone(l.partitions)
-				sent <- p.q.err
+				sent <- q.err
 			}
 		}
 		part = binary.BigEndian.AppendUint16(part, uint16(len(cells)))

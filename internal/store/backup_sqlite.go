@@ -11,7 +11,7 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-func snapshotSQLite(ctx context.Context, db string, body func(source rawDatabase, path string) error) error {
+func snapshotSQLite(ctx context.Context, db string, body func(q *session, path string)) error {
 	path, err := filepath.Abs(db)
 	if _, statErr := os.Stat(db); errors.Is(statErr, fs.ErrNotExist) {
 		return ad.Errorf(ad.NotFound, "%s: no such database; name one with --db", db)
@@ -23,18 +23,19 @@ func snapshotSQLite(ctx context.Context, db string, body func(source rawDatabase
 		return ad.Errorf(ad.Invalid, "%s: %v", db, err)
 	}
 	defer file.close()
-	if owner, err := rawNumber(ctx, file, `PRAGMA application_id`); err != nil || owner != applicationID {
+	q := &session{ctx: ctx, db: file}
+	var owner int64
+	if q.query(`PRAGMA application_id`).first(&owner); owner != applicationID {
 		return errNotOurs(db)
 	}
-	return body(file, path)
+	body(q, path)
+	return q.err
 }
 
-func (c *sqliteConnection) tables(ctx context.Context) ([]backupTable, error) {
-	return listTables(ctx, c, `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite_%' ORDER BY t.name, c.cid`)
-}
+const sqliteColumns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+	WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite_%' ORDER BY t.name, c.cid`
 
-func (c *sqliteConnection) load(ctx context.Context, t backupTable, rows func(visit func([]cell) error) error) error {
+func (c *sqliteConnection) load(ctx context.Context, t backupTable, rows cellRows) error {
 	statement := `INSERT INTO "` + t.Name + `" (` + t.list() + `) VALUES ` + questionMarks(len(t.Columns))
 	return rows(func(cells []cell) error {
 		s, err := c.prepare(ctx, statement)
@@ -54,5 +55,7 @@ func tablesAt(ctx context.Context, format int64) ([]backupTable, error) {
 		return nil, err
 	}
 	defer c.close()
-	return c.tables(ctx)
+	q := &session{ctx: ctx, db: c}
+	tables := q.tables()
+	return tables, q.err
 }

@@ -76,8 +76,7 @@ func fillEveryTable(t *testing.T, path string) {
 		t.Fatal(err)
 	}
 	defer db.close()
-	tables, err := db.tables(t.Context())
-	for _, table := range tables {
+	for _, table := range (&session{ctx: t.Context(), db: db}).tables() {
 		var values []string
 		_ = db.scan(t.Context(), `SELECT type FROM pragma_table_info('`+table.Name+`')`, func(row []cell) error {
 			values = append(values, map[string]string{
@@ -259,7 +258,8 @@ func TestABackupOfAnEarlierSchemaIsMigrated(t *testing.T) {
 		INSERT INTO embeddings VALUES (7, 'theirs', x'0000803f')`)
 	f.must(err)
 	backup := f.backUp()
-	if format, _ := rawNumber(t.Context(), old, `SELECT max(version_id) FROM goose_db_version`); format != firstPostgresFormat {
+	var format int
+	if (&session{ctx: t.Context(), db: old}).query(selectFormat).first(&format); format != firstPostgresFormat {
 		t.Errorf("backing up took the database to format %d", format)
 	}
 	old.close()
@@ -276,7 +276,7 @@ func TestABackupOfAnEarlierSchemaIsMigrated(t *testing.T) {
 func TestPostgresBacksUpWhateverTimeAnAdminGivesStatements(t *testing.T) {
 	s := siteAt(t, storetest.Postgres(t), 20)
 	s.must(storetest.Exec(s.path, `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET statement_timeout = 200', current_database()); END $$`))
-	s.must(snapshot(t.Context(), s.path, func(db rawDatabase, _ string) error { return db.script(t.Context(), `SELECT pg_sleep(0.3)`) }))
+	s.must(snapshot(t.Context(), s.path, func(q *session, _ string) { q.script(`SELECT pg_sleep(0.3)`) }))
 }
 
 func TestTheLongestURLTakesAVerdict(t *testing.T) {

@@ -17,18 +17,15 @@ import (
 // mentions lists the tables and archives that have a text in any cell.
 func (f *fixture) mentions(text string) (places []string) {
 	f.t.Helper()
-	ctx := f.t.Context()
-	f.must(snapshot(ctx, f.path, func(db rawDatabase, _ string) error {
-		tables, err := db.tables(ctx)
-		for _, t := range tables {
-			f.must(db.scan(ctx, `SELECT * FROM "`+t.Name+`"`, func(row []cell) error {
+	f.must(snapshot(f.t.Context(), f.path, func(q *session, _ string) {
+		for _, t := range q.tables() {
+			q.scanTable(t, func(row []cell) error {
 				if slices.ContainsFunc(row, func(c cell) bool { return c.kind >= textCell && bytes.Contains(c.bytes, []byte(text)) }) {
 					places = append(places, t.Name)
 				}
 				return nil
-			}))
+			})
 		}
-		return err
 	}))
 	for _, path := range f.archivePaths() {
 		rows, err := parquet.ReadFile[any](path)

@@ -20,11 +20,15 @@ func (im *Importer) Segments(users []ad.User) bool {
 		cells = append(cells, user.ID, user.Segment)
 	}
 	var changes int64
-	for some := range im.q.inserts(putSegments, cells) {
-		im.q.countLater(&changes, some.statement, some.args...)
-	}
+	im.putSegments(&changes, cells)
 	im.q.flush()
 	return im.note(changes > 0, ad.SegmentsChanged, "")
+}
+
+func (im *Importer) putSegments(changes *int64, cells []any) {
+	for some := range im.q.inserts(putSegments, cells) {
+		im.q.countLater(changes, some.statement, some.args...)
+	}
 }
 
 // History replaces the counts from which a campaign starts. Like those that it serves, they stay with an anchor's creative.

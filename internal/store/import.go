@@ -134,8 +134,7 @@ func (im *Importer) Campaign(c *ad.Campaign) bool { return im.q.putCampaign(c, i
 
 // Segment puts a user in a segment. The row is counted later.
 func (im *Importer) Segment(user, segment string) bool {
-	im.q.countLater(&im.segmented, `INSERT INTO user_segments VALUES ($1, $2)
-		ON CONFLICT (user_id) DO UPDATE SET segment = $2 WHERE user_segments.segment <> $2`, user, segment)
+	im.putSegments(&im.segmented, []any{user, segment})
 	return false
 }
 

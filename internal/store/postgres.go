@@ -115,7 +115,7 @@ func (p *postgres) dial(ctx context.Context, kind transactionKind) (conn *pgx.Co
 	if conn, err = pgx.ConnectConfig(ctx, p.config); err != nil {
 		return nil, 0, p.explainRefusal(ctx, err)
 	}
-	p.reached.Store(true)
+	first := !p.reached.Swap(true)
 	setUp, cancel := context.WithTimeout(ctx, p.config.ConnectTimeout)
 	defer cancel()
 	results, err := conn.PgConn().Exec(setUp, p.settings(kind)+`SELECT pg_backend_pid()`).ReadAll()
@@ -124,7 +124,23 @@ func (p *postgres) dial(ctx context.Context, kind transactionKind) (conn *pgx.Co
 		return nil, 0, explain(ctx, err)
 	}
 	id, err := strconv.ParseInt(string(results[len(results)-1].Rows[0][0]), 10, 32)
+	// A pooler gives its clients ids of its own.
+	if first && uint32(id) != conn.PgConn().PID() && p.sharesProcess(setUp, id) {
+		_ = conn.Close(setUp) // it has done nothing
+		return nil, 0, errTransactionPooler
+	}
 	return conn, int32(id), err
+}
+
+// sharesProcess reports whether another connection gets the process of one that is open. In session mode it never does.
+func (p *postgres) sharesProcess(ctx context.Context, process int64) bool {
+	other, err := pgconn.ConnectConfig(ctx, &p.config.Config)
+	if err != nil {
+		return false
+	}
+	defer other.Close(ctx)
+	results, err := other.Exec(ctx, `SELECT pg_backend_pid()`).ReadAll()
+	return err == nil && string(results[0].Rows[0][0]) == strconv.FormatInt(process, 10)
 }
 
 // settings are statements, not parameters of the connection, since poolers refuse those.

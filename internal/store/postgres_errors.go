@@ -15,11 +15,16 @@ import (
 
 var errSilent = ad.Errorf(ad.Unavailable, "Postgres does not answer; check that it runs and can be reached, and try again")
 
+var errTransactionPooler = ad.Errorf(ad.Unavailable, "a pooler shares out this connection between transactions, which loses its settings; "+
+	"connect to Postgres itself, or through a pool in session mode")
+
 // The codes of Postgres's errors, from appendix A of its manual.
 const (
 	lockNotAvailable      = "55P03"
 	insufficientPrivilege = "42501"
 	noSuchDatabase        = "3D000"
+	preparedAlready       = "42P05"
+	notPrepared           = "26000"
 	notAuthorised         = "28"
 )
 
@@ -55,6 +60,8 @@ func explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case hasCode(err, lockNotAvailable):
 		return errLocked
+	case hasCode(err, preparedAlready, notPrepared):
+		return errTransactionPooler
 	case hasCode(err, outageCodes...) || fromServer && e.Routine == "GetNewTransactionId": // it has run out, which counts as a limit
 		return ad.Errorf(ad.Unavailable, "Postgres is not available: %s", e.Message)
 	case hasCode(err, badValueCodes...):

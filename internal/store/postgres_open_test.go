@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/storetest"
 )
@@ -204,4 +206,31 @@ func FuzzNameHidesThePassword(f *testing.F) {
 			t.Errorf("%s shows as %s", address, shown)
 		}
 	})
+}
+
+// The pooler here gives every client the same process, as an idle PgBouncer in transaction mode does.
+func TestAPoolerInTransactionModeIsRefused(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	pool := func(conn net.Conn) {
+		defer conn.Close()
+		client := pgproto3.NewBackend(conn, conn)
+		_, err := client.ReceiveStartupMessage()
+		for client.Send(&pgproto3.AuthenticationOk{}); err == nil; client.Send(&pgproto3.CommandComplete{}) {
+			client.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+			_ = client.Flush()
+			_, err = client.Receive()
+			client.Send(&pgproto3.RowDescription{Fields: []pgproto3.FieldDescription{{Name: []byte("pid")}}})
+			client.Send(&pgproto3.DataRow{Values: [][]byte{[]byte("77")}})
+		}
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go pool(conn)
+		}
+	}()
+	wantRefusal(t, fmt.Sprintf("postgres://ann@%s/ads?sslmode=disable", listener.Addr()), Options{}, ad.Unavailable, "session mode")
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -89,7 +88,7 @@ func (x *restorer) intoSQLite(ctx context.Context, db string) error {
 		return ad.Errorf(ad.Invalid, "cannot make %s: %v", db, errors.Unwrap(err))
 	}
 	x.made = append(x.made, draft.Name(), draft.Name()+"-wal", draft.Name()+"-shm")
-	x.folder = archiveFolder("", x.recorded, path)
+	x.folder = archiveFolder(x.recorded, path)
 	if err := cmp.Or(draft.Close(), x.unpackArchives(ctx)); err != nil {
 		return err
 	}
@@ -114,52 +113,44 @@ func (x *restorer) fillSQLite(ctx context.Context, path string) error {
 	}
 	defer file.close()
 	defer file.interruptOn(ctx)()
-	// An index is made far sooner from all rows than kept up with each.
-	var drop, remake string
-	err = file.scan(ctx, `SELECT type, name, sql FROM sqlite_schema WHERE type IN ('index', 'trigger') AND sql IS NOT NULL`, func(row []cell) error {
-		drop, remake = drop+fmt.Sprintf("DROP %s %q;", row[0].bytes, row[1].bytes), remake+string(row[2].bytes)+";"
-		return nil
-	})
-	if err = cmp.Or(err, file.script(ctx, drop)); err != nil {
-		return err
-	} else if err := x.fill(ctx, file); err != nil {
-		return err
-	}
 	q := &session{ctx: ctx, db: file}
-	q.script(remake + sqliteMigration(x.Schema, knownFormat()))
+	x.fill(q, `SELECT 'DROP INDEX ' || name, sql FROM sqlite_schema WHERE type = 'index' AND sql IS NOT NULL`)
+	q.script(sqliteMigration(x.Schema, knownFormat()))
 	x.record(q)
 	q.script(`COMMIT; PRAGMA journal_mode = WAL`)
 	return q.err
 }
 
-// fill loads the tables of a database that has the backup's schema.
-func (x *restorer) fill(ctx context.Context, db rawDatabase) error {
-	tables, err := db.tables(ctx)
-	if err != nil {
-		return err
+// fill loads the tables of a database that has the backup's schema. An index is made far sooner from all rows than kept up
+// with each, so it takes a query of the statements that drop some and make them again.
+func (x *restorer) fill(q *session, indexes string) {
+	if !slices.EqualFunc(q.tables(), x.Tables, func(a, b backupTable) bool { return a.within(b) && b.within(a) }) {
+		q.fail(x.damaged(fmt.Sprint("its tables are not those of format ", x.Schema)))
 	}
-	if !slices.EqualFunc(tables, x.Tables, func(a, b backupTable) bool { return a.Name == b.Name && a.within(b) && b.within(a) }) {
-		return x.damaged(fmt.Sprint("its tables are not those of format ", x.Schema))
+	var drop, remake, dropOne, remakeOne string
+	for range q.query(indexes).each(&dropOne, &remakeOne) {
+		drop, remake = drop+dropOne+";", remake+remakeOne+";"
 	}
-	for _, t := range x.Tables {
-		if err := db.script(ctx, `DELETE FROM "`+t.Name+`"`); err != nil { // migrations add some rows
-			return err
-		}
-		err := db.load(ctx, t, func(visit func([]cell) error) (err error) {
+	q.script(drop)
+	for i := 0; i < len(x.Tables) && q.err == nil; i++ {
+		t := x.Tables[i]
+		q.script(`DELETE FROM "` + t.Name + `"`) // migrations add some rows
+		q.loadTable(t, func(visit func([]cell) error) (err error) {
 			x.described.Rows[t.Name], err = x.rows(t, visit)
 			return err
 		})
-		if err != nil && ad.CodeOf(err) == ad.Internal {
-			return fmt.Errorf("restoring the table %s: %w", t.Name, err)
-		} else if err != nil {
-			return err
+		if q.err != nil && ad.CodeOf(q.err) == ad.Internal {
+			q.err = fmt.Errorf("restoring the table %s: %w", t.Name, q.err)
 		}
 	}
-	settings := `DELETE FROM settings WHERE name IN ('` + servingSetting + `', 'probe', '` + archiveFolderSetting + `');`
-	if x.recorded != "" {
-		settings += `INSERT INTO settings VALUES ('` + archiveFolderSetting + `', '` + strings.ReplaceAll(x.recorded, "'", "''") + `')`
+	if q.err == nil {
+		q.fail(x.finish())
 	}
-	return cmp.Or(x.finish(), db.script(ctx, settings))
+	q.script(remake)
+	q.exec(`DELETE FROM settings WHERE name IN ($1, 'probe', $2)`, servingSetting, archiveFolderSetting)
+	if x.recorded != "" {
+		q.set(archiveFolderSetting, x.recorded)
+	}
 }
 
 func (x *restorer) record(q *session) {

@@ -33,11 +33,8 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 		if q.script(neverIdle); q.err != nil || q.fail(x.unpackArchives(ctx)) {
 			return
 		}
-		remake := q.dropLogIndexes()
-		if q.err != nil || q.fail(x.fill(ctx, rawPostgres{q})) {
-			return
-		}
-		q.script(`SET LOCAL maintenance_work_mem = '256MB';` + remake)
+		q.script(`SET LOCAL maintenance_work_mem = '256MB'`)
+		x.fill(q, logIndexes)
 		q.migrate(x.Schema, knownFormat())
 		x.record(q)
 		if q.flush(); q.err == nil && !q.fail(x.placeArchives()) {
@@ -46,19 +43,11 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 	}})
 }
 
-// dropLogIndexes returns the statements that make them again. That is far sooner done from all rows than with each.
-func (q *session) dropLogIndexes() (remake string) {
-	var drop, dropOne, remakeOne string
-	for range q.query(`SELECT CASE WHEN c.oid IS NULL THEN format('DROP INDEX %s', CAST(indexrelid AS regclass))
-				ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', CAST(indrelid AS regclass), conname) END,
-			CASE WHEN c.oid IS NULL THEN replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ')
-				ELSE format('ALTER TABLE %s ADD CONSTRAINT %I %s', CAST(indrelid AS regclass), conname, pg_get_constraintdef(c.oid)) END
-		FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid WHERE indrelid IN (to_regclass('decisions'), to_regclass('events'))`).each(&dropOne, &remakeOne) {
-		drop, remake = drop+dropOne+";", remake+remakeOne+";"
-	}
-	q.script(drop)
-	return remake
-}
+const logIndexes = `SELECT CASE WHEN c.oid IS NULL THEN format('DROP INDEX %s', CAST(indexrelid AS regclass))
+		ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', CAST(indrelid AS regclass), conname) END,
+	CASE WHEN c.oid IS NULL THEN replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ')
+		ELSE format('ALTER TABLE %s ADD CONSTRAINT %I %s', CAST(indrelid AS regclass), conname, pg_get_constraintdef(c.oid)) END
+	FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid WHERE indrelid IN (to_regclass('decisions'), to_regclass('events'))`
 
 // createDatabase makes the database of a URL, if there is none and the role may, and returns what undoes that.
 // It reports no error: connecting next says what an admin has to do.

@@ -23,6 +23,7 @@ type connection interface {
 	exec(ctx context.Context, statement string, args []any) (changed bool, err error)
 	query(ctx context.Context, statement string, args []any) (cursor, error)
 	script(ctx context.Context, statements string) error
+	scan(ctx context.Context, query string, visit func([]cell) error) error
 }
 
 type cursor interface {

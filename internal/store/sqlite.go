@@ -30,7 +30,7 @@ type sqliteFile struct {
 const (
 	readConnections = 4
 	usualCache      = `PRAGMA cache_size = -4096;`
-	largeCache      = `PRAGMA cache_size = -49152;`
+	largeCache      = `PRAGMA cache_size = -32768;`
 	readerSettings  = `PRAGMA query_only = 1; PRAGMA cache_size = -512`
 	// What is deleted is overwritten, so that an erased user's rows are in no free page.
 	writerSettings = usualCache + `PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`

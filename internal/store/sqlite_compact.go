@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"time"
 
@@ -21,14 +20,12 @@ func (s *Store) Compact(ctx context.Context) error {
 	}
 	defer db.close()
 	defer db.interruptOn(ctx)()
-	if err := db.script(ctx, `VACUUM`); err != nil {
-		return fmt.Errorf("compacting: %w", sqliteOutage(err))
+	q, busy := &session{ctx: ctx, db: db}, false
+	q.script(`VACUUM`)
+	if q.query(emptyWAL).first(&busy, new(int), new(int)); busy {
+		return ad.Errorf(ad.Unavailable, "a long reader keeps the write-ahead log from being emptied; try again when it has ended")
 	}
-	busy, err := rawNumber(ctx, db, emptyWAL)
-	if err == nil && busy != 0 {
-		err = ad.Errorf(ad.Unavailable, "a long reader keeps the write-ahead log from being emptied; try again when it has ended")
-	}
-	return err
+	return sqliteOutage(q.err)
 }
 
 const emptyWAL = `PRAGMA wal_checkpoint(TRUNCATE)`
