@@ -223,6 +223,9 @@ func TestHealthAndTheLogNameTheCauseButNeverTheKey(t *testing.T) {
 	generate := command(s.dir, "generate", "--campaign", "shoes", "--sample", "1")
 	generate.Env = append(generate.Env, "OPENAI_API_KEY="+modelKey)
 	said, _ := generate.CombinedOutput()
+	if off, _ := command(s.dir, "generate", "--campaign", "shoes", "--sample", "1", "--llm-model=", "--embed-model=").CombinedOutput(); bytes.Contains(off, []byte("-url needs")) || bytes.Contains(off, []byte("quota")) {
+		t.Errorf("empty names do not turn the server's models off: %s", off)
+	}
 	if err := s.shutDown(); err != nil || generate.ProcessState.ExitCode() != 1 || !bytes.Contains(said, []byte("has no credit")) || !strings.Contains(s.log.String(), "out of quota") {
 		t.Errorf("%v\n%s\n%s", err, said, &s.log)
 	}

@@ -139,6 +139,11 @@ func (f *languageFlags) forCommand(ctx context.Context, db *store.Store) (*lm.Se
 	if err != nil {
 		return nil, err
 	}
+	for prefix, e := range map[string]*endpoint{"llm": &f.writer, "embed": &f.embedder, "judge": &f.judge} {
+		if e.model == "" && f.set.Changed(prefix+"-model") && !f.set.Changed(prefix+"-url") { // an empty name turns the server's model off
+			e.url = ""
+		}
+	}
 	s, err := f.services()
 	if err == nil {
 		s.Store = db

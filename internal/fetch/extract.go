@@ -20,6 +20,9 @@ const (
 	maxNesting = 1_000_000 // the depths of all elements, added up
 )
 
+// topHeadings is how many h1 and h2 elements may repeat the title.
+const topHeadings = 16
+
 var errNesting = ad.Errorf(ad.TooLarge, "its elements are nested too deeply")
 
 func decode(body []byte, contentType string, extract func([]byte) (ad.Page, error)) (ad.Page, error) {
@@ -45,6 +48,7 @@ func fromHTML(body []byte) (ad.Page, error) {
 	if err != nil || nesting(document, 0) > maxNesting { // the parser refuses nothing but depth
 		return ad.Page{}, errNesting
 	}
+	lighten(document)
 	parser := readability.NewParser()
 	article, err := parser.ParseAndMutate(document, nil)
 	if err != nil {
@@ -58,6 +62,22 @@ func fromHTML(body []byte) (ad.Page, error) {
 		page.Text = oneLine(article.Excerpt())
 	}
 	return page, nil
+}
+
+// lighten removes work that the library would do without bound, and that adds no text. It compares each top
+// heading with the title, however vast, and parses the inside of each noscript, unchecked, for images.
+func lighten(document *html.Node) {
+	headings := 0
+	for n := range document.Descendants() {
+		switch n.DataAtom {
+		case atom.H1, atom.H2:
+			if headings++; headings > topHeadings {
+				n.DataAtom, n.Data = atom.H3, atom.H3.String()
+			}
+		case atom.Noscript:
+			n.FirstChild, n.LastChild = nil, nil
+		}
+	}
 }
 
 // checkTags refuses a page whose tree would be huge, before the tree is built. The parser opens
@@ -110,7 +130,7 @@ func nesting(n *html.Node, depth int) int {
 // paragraphs returns the lines of text that are not blank, each tidied.
 func paragraphs(text string) string {
 	var kept []string
-	for line := range strings.Lines(text) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = oneLine(line); line != "" {
 			kept = append(kept, line)
 		}

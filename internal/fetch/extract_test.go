@@ -9,6 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"golang.org/x/net/html"
+
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/table"
 	"github.com/adloop/adloop/internal/testdata"
@@ -50,6 +52,28 @@ func TestPathologicalPagesAreRefused(t *testing.T) {
 		_, err := get(t, body)
 		wantError(t, err, ad.TooLarge, cause)
 	}
+}
+
+func TestUnboundedWorkIsKeptFromTheLibrary(t *testing.T) {
+	document, err := html.Parse(strings.NewReader(strings.Repeat("<h2>Tea</h2><noscript><p>Turn on scripts</noscript>", 100)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var page strings.Builder
+	lighten(document)
+	if err := html.Render(&page, document); err != nil || strings.Count(page.String(), "<h2>") != 16 || strings.Count(page.String(), "Tea") != 100 || strings.Contains(page.String(), "Turn") {
+		t.Errorf("got %s, %v", &page, err)
+	}
+}
+
+func TestSavedTexts(t *testing.T) {
+	for _, file := range []string{"Thé\nHot", "\ufeff# Thé\r\n\r\nHot\r\n", "Thé\rHot", "\xff\xfeT\x00h\x00\xe9\x00\n\x00H\x00o\x00t\x00"} {
+		if page, err := Read(strings.NewReader(file), false); err != nil || page != (ad.Page{Title: "Thé", Text: "Hot"}) {
+			t.Errorf("%q gives %q, %v", file, page, err)
+		}
+	}
+	_, err := Read(strings.NewReader("Th\xe9\nHot"), false)
+	wantError(t, err, ad.Invalid, "not UTF-8")
 }
 
 type savedPage struct {

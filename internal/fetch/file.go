@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -34,6 +35,8 @@ func Read(file io.Reader, isHTML bool) (ad.Page, error) {
 		return decode(body, "text/html", fromHTML)
 	case !strings.HasPrefix(kind, "text/plain"):
 		return ad.Page{}, ad.Errorf(ad.Invalid, "its type is %s, not HTML or plain text", kind)
+	case strings.HasSuffix(kind, "utf-8") && !utf8.Valid(body):
+		return ad.Page{}, ad.Errorf(ad.Invalid, "its text is not UTF-8; save it as that")
 	}
 	page, err := decode(body, "text/plain; charset=utf-8", fromText)
 	if title, rest, found := strings.Cut(page.Text, "\n"); found && len(title) <= longestTitle {
