@@ -39,6 +39,7 @@ type widerModel struct {
 	move     []float64 // from the Additive to the likeliest wider model, by one step of Newton's method
 	centre   float64   // the log odds at which the bend is 0
 	seesBare bool      // enough journeys went without ads to show how those convert
+	pair     []string  // for Result.Pair
 }
 
 // widen fits the wider model to the journeys of the fit.
@@ -62,7 +63,9 @@ func (f *additiveFit) widen(js *Journeys) (*widerModel, error) {
 	}
 	w.curvature = newCurvature(precisions, usage)
 	f.prior(f.Parameters, w.move) // at the optimum, the journeys pull as hard the other way
-	err := f.addJourneys(w.curvature, 1, func(touches []int32, logOdds, surplus float64) {
+	pairs := newPairCheck(len(js.Channels))
+	err := f.addJourneys(w.curvature, 1, func(touches []int32, logOdds, surplus, variance float64) {
+		pairs.add(f.kinds, touches, surplus, variance)
 		for i, slope := range [departures]float64{
 			bendAt: (logOdds - w.centre) * (logOdds - w.centre), flatAt: float64(len(touches)), bareAt: float64(1 - min(len(touches), 1)),
 		} {
@@ -73,6 +76,7 @@ func (f *additiveFit) widen(js *Journeys) (*widerModel, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.pair = pairs.clearest(js.Channels)
 	w.divide(w.move, blas.Trans)
 	w.divide(w.move, blas.NoTrans)
 	return w, nil

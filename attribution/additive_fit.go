@@ -185,8 +185,8 @@ func (f *additiveFit) loss(parameters, gradient []float64) float64 {
 }
 
 // addJourneys completes c as the Gauss-Newton curvature at the parameters. Of single journeys that did not convert it
-// reads one in stride. more, if set, may add a journey's further slopes; surplus is its conversions less the expected ones.
-func (f *additiveFit) addJourneys(c *curvature, stride int, more func(touches []int32, logOdds, surplus float64)) error {
+// reads one in stride. more, if set, may add a journey's further slopes; surplus is its conversions less the expected ones, which have that variance.
+func (f *additiveFit) addJourneys(c *curvature, stride int, more func(touches []int32, logOdds, surplus, variance float64)) error {
 	const stale = 1e-9 // a touch's freshness, once it is too small to matter
 	channels := channelsAt(f.schema)
 	f.effect = f.effects(f.effect, f.Parameters, f.kinds)
@@ -221,7 +221,7 @@ func (f *additiveFit) addJourneys(c *curvature, stride int, more func(touches []
 		z := logOdds(f.Parameters, f.effect, touches, features)
 		p := stats.Sigmoid(z)
 		if more != nil {
-			more(touches, z, f.rows[i].conversions-weight*p)
+			more(touches, z, f.rows[i].conversions-weight*p, weight*p*(1-p))
 		}
 		c.endJourney(weight * p * (1 - p))
 	}

@@ -77,6 +77,7 @@ func (m *Additive) refine(ctx context.Context, r *Result, js *Journeys, rng *ran
 			r.Channels[i].shift = shifts[i]
 		}
 		r.Intervals, variance, shift = ModelIntervals, variance+variances[len(js.Channels)], shifts[len(js.Channels)]
+		r.Pair = m.wider.pair
 		learnable, _ := js.Learnable()
 		m.doubt(r, learnable, func(change rewrite) []float64 {
 			return m.sums(converted, d, m.Parameters, effects, link{}, change).shares(r.Conversions)

@@ -47,6 +47,9 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 	for seed := range uint64(12) {
 		s := must(Simulate("long", 10_000, seed))
 		r := additiveResult(t, s.Journeys)
+		if part, truth := r.Incremental, s.caused/r.Conversions; !part.Extrapolated || part.Low > truth || part.High < truth || r.Pair != nil {
+			t.Errorf("the incremental part is truly %v, not %+v; the pair is %q", truth, part, r.Pair)
+		}
 		for _, truth := range s.TrueResult().Channels {
 			c := r.Channel(truth.Channel)
 			if all++; c.Low <= truth.Share.Share && truth.Share.Share <= c.High && c.High-c.Low < 0.3 {
@@ -54,8 +57,20 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 			}
 		}
 	}
-	if held < all*88/100 {
+	if held < all*92/100 {
 		t.Errorf("%d of %d intervals hold the truth", held, all)
+	}
+}
+
+func TestWhereEffectsDoNotAddUp(t *testing.T) {
+	s := must(Simulate("sequence", 20_000, 1))
+	r := additiveResult(t, s.Journeys)
+	if !slices.Equal(r.Pair, []string{"social", "email"}) {
+		t.Errorf("the pair is %q", r.Pair)
+	}
+	// The model's own figure is far off, but a tenth of the journeys had no ads.
+	if part, truth := r.Incremental, s.caused/r.Conversions; part.Extrapolated || part.Low > truth || part.High < truth || part.High-part.Low > 0.2 {
+		t.Errorf("the incremental part is truly %v, not %+v", truth, part)
 	}
 }
 

@@ -24,6 +24,9 @@ type Result struct {
 	Incremental *Incremental `json:"incremental,omitempty"`
 	// Doubts are the ways in which other answers fit the journeys just as well. Only the additive model looks for them.
 	Doubts []Doubt `json:"doubts,omitempty"`
+	// Pair, if set, names two channels whose effects do not add up when the second comes straight after the first.
+	// The additive model is then wrong in a way that its intervals do not allow for.
+	Pair []string `json:"pair,omitempty"`
 	// Credits returns Credits(model, js.Converted()), without working it out twice.
 	Credits func() []float64 `json:"-"`
 }

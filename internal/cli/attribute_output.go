@@ -195,6 +195,10 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 			lines[len(lines)-1] += " Anything from " + fromTo(i.Range[0], i.Range[1]) + " fits the data."
 		}
 	}
+	if o.Pair != nil {
+		lines = append(lines, fmt.Sprintf("The effects do not simply add up: %.60q straight after %.60q converts unlike what the additive model expects. "+
+			"Its shares may be off by more than their intervals; --model lstm learns such pairs.", o.Pair[1], o.Pair[0]))
+	}
 	for _, doubt := range o.Doubts {
 		lines = append(lines, "The data cannot identify the answer. "+doubt.Cause,
 			fmt.Sprintf("The shares and their intervals rest on the convention %q: %s.", doubt.Convention, doubt.Meaning))
@@ -208,10 +212,12 @@ func (r *attributeRun) findings(o *attributionOutput) (lines []string) {
 	return lines
 }
 
-// intervalTitle does not promise 95% where the doubt in a fitted model is left out.
+// intervalTitle does not promise 95% where the doubt in a fitted model is left out, or the model is seen to be wrong.
 func (o *attributionOutput) intervalTitle() string {
 	if o.Intervals == attribution.SamplingIntervals {
 		return "sampling noise"
+	} else if o.Pair != nil {
+		return "interval if effects add up"
 	}
 	return "95% interval"
 }
