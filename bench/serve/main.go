@@ -22,6 +22,7 @@ var (
 	dir       = flag.String("dir", "", "where to keep the database between runs (default a temporary directory)")
 	postgres  = flag.String("postgres", "", "the `URL` of an otherwise idle Postgres on this machine, to use in place of SQLite; its CPU time counts too")
 	placement = flag.Bool("placement", false, "ask for a placement, so that the server chooses the campaign")
+	versusOne = flag.Bool("versus-one", false, "in place of the peer, compare with a site of one campaign, which the requests name")
 	capped    = flag.Bool("capped", false, "give every campaign a cap that it never reaches")
 	campaigns = flag.Int("campaigns", 1, "campaigns, of 20 anchors each")
 	articles  = flag.Int("articles", 1, "articles already read")
@@ -51,17 +52,7 @@ func run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(*dir)) }()
 	}
-	name := fmt.Sprintf("%d-%d-%d-%d", *campaigns, *articles, *logged, *edits)
-	if *capped {
-		name += "-capped"
-	}
-	db := filepath.Join(*dir, name+".db")
-	if *postgres != "" {
-		if db, err = usePostgres(ctx, "bench-"+name); err != nil {
-			return err
-		}
-	}
-	key, err := prepare(ctx, db)
+	db, key, err := site(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,6 +81,13 @@ func run(ctx context.Context) (err error) {
 			fmt.Printf("+ model %s  %d calls\n", r, calls.Load())
 			theirs = append(theirs, r.perCPUSecond())
 			continue
+		} else if *versusOne {
+			if r, err = measureOneCampaign(ctx); err != nil {
+				return err
+			}
+			fmt.Printf("one     %s\n", r)
+			theirs = append(theirs, r.perCPUSecond()/callsPerDecision())
+			continue
 		} else if *python == "" {
 			continue
 		}
@@ -104,6 +102,32 @@ func run(ctx context.Context) (err error) {
 		fmt.Printf("median decisions a CPU second: %.0f against %.0f, %.2f times\n", median(ours), median(theirs), median(ours)/median(theirs))
 	}
 	return nil
+}
+
+// site returns the database that the flags describe, and a key for it.
+func site(ctx context.Context) (db, key string, err error) {
+	name := fmt.Sprintf("%d-%d-%d-%d", *campaigns, *articles, *logged, *edits)
+	if *capped {
+		name += "-capped"
+	}
+	db = filepath.Join(*dir, name+".db")
+	if *postgres != "" {
+		if db, err = usePostgres(ctx, "bench-"+name); err != nil {
+			return "", "", err
+		}
+	}
+	key, err = prepare(ctx, db)
+	return db, key, err
+}
+
+func measureOneCampaign(ctx context.Context) (result, error) {
+	defer func(many int, byPlacement bool) { *campaigns, *placement = many, byPlacement }(*campaigns, *placement)
+	*campaigns, *placement = 1, false
+	db, key, err := site(ctx)
+	if err != nil {
+		return result{}, err
+	}
+	return measure(ctx, "http://"+adloopAddress+"/v1/decisions", adloopScript(key), *adloop, "serve", "--db", db, "--addr", adloopAddress)
 }
 
 func callsPerDecision() float64 {

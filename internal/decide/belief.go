@@ -102,7 +102,7 @@ func newBeliefs(pool *Pool, counts Counts, siteRate float64) *beliefs {
 		level.add(total, total.weight(b.raw/candidateClicks))
 	}
 	b.level = level.mean()
-	b.campaign = b.gather(b.root())
+	b.campaign = slices.Clone(b.gather(b.root())) // without the room
 	b.setPriors()
 	return b
 }
@@ -154,7 +154,7 @@ func (p *Pool) ratios(topic ad.Topic) []float64 {
 func (b *beliefs) eachCell(place int, visit func(member int, c cell, exposure float64)) {
 	ratios := b.ratios[b.places[place].Topic]
 	for _, c := range b.places[place].cells {
-		if m, ok := b.pool.index[c.candidate]; ok {
+		if m, ok := b.pool.find(c.candidate); ok {
 			visit(m, c, float64(c.impressions)*ratios[m])
 		}
 	}
@@ -224,24 +224,32 @@ func (b *beliefs) childFactor(n, child node, parent float64) float64 {
 
 // gather returns, for each member, what the places under a node say of its effect at that node.
 func (b *beliefs) gather(n node) []evidence {
-	if n.depth < depths && n.to-n.from == 1 && variance(b.places[n.from].Place, n.depth) == 0 {
-		return b.gather(node{n.from, n.to, n.depth + 1})
+	members := len(b.pool.members)
+	room := make([]evidence, (depths-n.depth+1)*members)
+	b.gatherInto(n, room[:members], room[members:])
+	return room[:members]
+}
+
+// gatherInto has room for the members once for each depth below the node.
+func (b *beliefs) gatherInto(n node, gathered, room []evidence) {
+	for n.depth < depths && n.to-n.from == 1 && variance(b.places[n.from].Place, n.depth) == 0 {
+		n.depth++
 	}
-	gathered := make([]evidence, len(b.pool.members))
+	clear(gathered)
 	for from := n.from; from < n.to; {
 		if n.depth == depths {
 			b.eachCell(from, func(m int, c cell, exposure float64) {
 				gathered[m] = evidence{float64(c.clicks), exposure * b.factors[from] * b.level}
 			})
-			break
+			return
 		}
-		child, v := b.childAt(n, from), variance(b.places[from].Place, n.depth)
-		for m, e := range b.gather(child) {
+		child, v, below := b.childAt(n, from), variance(b.places[from].Place, n.depth), room[:len(gathered)]
+		b.gatherInto(child, below, room[len(gathered):])
+		for m, e := range below {
 			gathered[m].add(e, e.weight(v))
 		}
 		from = child.to
 	}
-	return gathered
 }
 
 // doubted returns the clicks that a belief is worth, given the clicks expected of all candidates in its place.

@@ -59,7 +59,7 @@ type Pool struct {
 	members []member // the anchors in the campaign's order, then the approved edits, oldest first
 	anchors int
 	pending []member
-	index   map[int32]int          // from a candidate's number to its place in members
+	numbers []int32                // of the members
 	slanted [ad.MaxTopics + 1]bool // the topics on which the click model expects other ratios
 	centre  float64                // mean log ratio of the members; only their differences count
 }
@@ -101,7 +101,6 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 	p := &Pool{
 		Campaign: c, Gate: newGate(c, screen), Limits: c.Limits(), policy: policy, start: start, over: over, clicks: models.Clicks,
 		version: fmt.Sprintf("%ss%d q%d c%d", policy, models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
-		index:   map[int32]int{},
 		members: make([]member, 0, len(candidates)),
 	}
 	for _, anchor := range c.Anchors {
@@ -148,8 +147,17 @@ func (p *Pool) newMember(c *ad.Candidate, models *Models) member {
 }
 
 func (p *Pool) add(m member) {
-	m.prior, p.index[m.Number] = p.clicks.Prior(model.ClickCreativeOf(m.Candidate)), len(p.members)
-	p.members = append(p.members, m)
+	m.prior = p.clicks.Prior(model.ClickCreativeOf(m.Candidate))
+	p.members, p.numbers = append(p.members, m), append(p.numbers, m.Number)
+}
+
+// find returns the place in members of the candidate with a number.
+func (p *Pool) find(number int32) (m int, found bool) {
+	if m = int(number) - 1; m >= 0 && m < len(p.numbers) && p.numbers[m] == number { // as it is until the anchors change
+		return m, true
+	}
+	m = slices.Index(p.numbers, number)
+	return max(m, 0), m >= 0
 }
 
 // similarity returns the cosine of the member's text with an article, by whichever embedder the article has.
@@ -170,7 +178,7 @@ func (m *member) likeness(other *member) float64 {
 
 // addEdit adds a generated candidate, unless its anchor is out of service.
 func (p *Pool) addEdit(c *ad.Candidate, models *Models) {
-	parent, ok := p.index[c.Parent]
+	parent, ok := p.find(c.Parent)
 	if !ok || c.Origin == nil || c.Status != ad.Approved && c.Status != ad.Pending || p.Edits() == MaxEdits {
 		return
 	}
@@ -211,7 +219,7 @@ func (p *Pool) Edits() int { return len(p.members) - p.anchors + len(p.pending) 
 
 // Candidate returns the approved candidate with that number, or nil.
 func (p *Pool) Candidate(number int32) *ad.Candidate {
-	if i, ok := p.index[number]; ok {
+	if i, ok := p.find(number); ok {
 		return p.members[i].Candidate
 	}
 	return nil

@@ -38,7 +38,7 @@ func NewRelearner(c *ad.Campaign, candidates []ad.Candidate, history []ad.Count,
 	}
 	for _, edits := range []bool{false, true} {
 		for i := range candidates {
-			if parent, known := pool.index[candidates[i].Parent]; edits == (candidates[i].Parent != 0) && (known || !edits) {
+			if parent, known := pool.find(candidates[i].Parent); edits == (candidates[i].Parent != 0) && (known || !edits) {
 				m := pool.newMember(&candidates[i], models)
 				if anchor, ok := c.Anchor(m.AnchorID); ok && !edits {
 					m.ownPrior = anchor.Prior
@@ -67,7 +67,7 @@ func (r *Relearner) Slate(candidates []int32, d *ad.Decision) *ad.Slate {
 	if r.slates[key] == nil {
 		var members []int
 		for _, number := range candidates {
-			if m, known := s.index[number]; known {
+			if m, known := s.find(number); known {
 				members = append(members, m)
 			}
 		}

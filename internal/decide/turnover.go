@@ -85,7 +85,8 @@ func (s *Snapshot) AnchorsToEdit(article *ad.Article, editable func(ad.Anchor) b
 // Promise returns wp·P̂ + wc·Ĉ of a draft on an article, going by its wording and by how its anchor does.
 func (s *Snapshot) Promise(draft *ad.Candidate, quality float64, article *ad.Article) float64 {
 	prior := s.clicks.Prior(model.ClickCreativeOf(draft))
-	rate := math.Exp(prior.LogRatio(article.Topic)-s.centre) * s.beliefs.overall(s.index[draft.Parent]).mean()
+	parent, _ := s.find(draft.Parent)
+	rate := math.Exp(prior.LogRatio(article.Topic)-s.centre) * s.beliefs.overall(parent).mean()
 	return s.policy.Weights.Performance*rate + s.policy.Weights.Quality*quality
 }
 

@@ -98,6 +98,8 @@ func (c *campaign) observe(event ad.EventType, receipt *ad.Receipt, now time.Tim
 	defer c.mu.Unlock()
 	if c.snapshot.Load().Campaign.LearnsFromCredit() { // its impressions and credit come together, from the store
 		return
+	} else if !receipt.Shown && event != ad.Click && !c.clicked { // it moves no probability, and hurries no click
+		return
 	} else if len(c.pending) == 0 {
 		c.pendingSince = now
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -37,17 +38,21 @@ type Answer struct {
 	known setback
 }
 
+var batches = sync.Pool{New: func() any { return new(ad.Batch) }}
+
 // Decide answers a request, and returns once the answer is in the log.
 func (e *Engine) Decide(ctx context.Context, r *Request) (answer Answer, err error) {
+	batch, _ := batches.Get().(*ad.Batch)
+	defer batches.Put(batch)
 	for settled := false; !settled; {
-		var batch ad.Batch
-		if err := e.plan(ctx, r, &answer, &batch); err != nil {
+		*batch = ad.Batch{Decisions: batch.Decisions[:0], Refusals: batch.Refusals[:0]}
+		if err := e.plan(ctx, r, &answer, batch); err != nil {
 			return Answer{}, err
 		}
 		if r.Unlogged {
 			e.reads.forget(batch.Jobs)
 		}
-		settled = e.settle(r, &answer, !r.Unlogged && e.logPlans(&batch), &batch, 0)
+		settled = e.settle(r, &answer, !r.Unlogged && e.logPlans(batch), batch, 0)
 	}
 	return answer, nil
 }

@@ -12,15 +12,16 @@ func (e *Engine) Record(events []ad.Event) ([]ad.Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	campaigns, touched := *e.campaigns.Load(), map[*campaign]bool{}
+	campaigns := *e.campaigns.Load()
 	for i := range receipts {
 		if c := campaigns[receipts[i].CampaignID]; c != nil {
 			c.observe(events[i].Type, &receipts[i], now)
-			touched[c] = true
 		}
 	}
-	for c := range touched {
-		c.refresh(now, false)
+	for i := range receipts {
+		if c := campaigns[receipts[i].CampaignID]; c != nil {
+			c.refresh(now, false)
+		}
 	}
 	return receipts, nil
 }

@@ -56,6 +56,7 @@ type Articles interface {
 // Jobs is the durable queue.
 type Jobs interface {
 	DueJobs(ctx context.Context, now time.Time, kind ad.JobKind, limit int) ([]ad.Job, error)
+	EndJobs(context.Context, []ad.Job) error
 	PostponeJob(context.Context, ad.Job) error
 	FinishReading(context.Context, []ad.Job, []ArticleUpdate) error
 	FinishWriting(context.Context, ad.Job, []ad.Candidate) error

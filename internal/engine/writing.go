@@ -35,6 +35,9 @@ func (e *Engine) workOnWriting(ctx context.Context) error {
 		if err != nil || len(jobs) == 0 {
 			return err
 		}
+		if jobs, err = e.endWithoutOutlet(ctx, jobs); err != nil {
+			return err
+		}
 		queues := map[string][]ad.Job{}
 		for _, job := range jobs {
 			queue := ""
@@ -58,6 +61,23 @@ func (e *Engine) workOnWriting(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// endWithoutOutlet ends, in one write, the jobs whose drafts could go nowhere, and returns the others.
+// When reviews become free, every campaign queues a job, and the first few take them all.
+func (e *Engine) endWithoutOutlet(ctx context.Context, jobs []ad.Job) (left []ad.Job, err error) {
+	if err := errors.Join(e.Sync(ctx), e.countReviews(ctx)); err != nil {
+		return nil, err
+	}
+	var ended []ad.Job
+	for _, job := range jobs {
+		if c := (*e.campaigns.Load())[job.CampaignID]; c == nil || e.hasOutlet(c) {
+			left = append(left, job)
+		} else if ended = append(ended, job); e.member.peers.Load() > 0 { // its readers may all come to other servers
+			c.wantedAt.Store(e.options.Now().Unix())
+		}
+	}
+	return left, e.store.EndJobs(ctx, ended)
 }
 
 // A writing is a job that writes, on its way.

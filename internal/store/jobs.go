@@ -29,6 +29,18 @@ func (q *session) endJob(job ad.Job) {
 	q.later(`DELETE FROM jobs WHERE article_id = $1 AND campaign_id = $2 AND digest = $3`, int64(job.Article), job.CampaignID, digest)
 }
 
+// EndJobs removes jobs that need not be done.
+func (s *Store) EndJobs(ctx context.Context, jobs []ad.Job) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	return s.write(ctx, func(q *session) {
+		for _, job := range jobs {
+			q.endJob(job)
+		}
+	})
+}
+
 // DueJobs returns the oldest jobs of a kind that can run now.
 // Writing for an article waits until it has been read.
 func (s *Store) DueJobs(ctx context.Context, now time.Time, kind ad.JobKind, limit int) (jobs []ad.Job, err error) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"sync"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -35,9 +36,11 @@ func (s *Store) CountsSince(ctx context.Context, since map[string]int64) (map[st
 	return counts, err
 }
 
+var ownFormat = sync.OnceValue(knownFormat)
+
 // requireFormat keeps this release from writing to a newer format, whose additions it would leave out or drop.
 func (q *session) requireFormat(stored int64) {
-	if stored > knownFormat() {
+	if stored > ownFormat() {
 		q.fail(ad.Errorf(ad.Unavailable, "a newer adloop has changed the database's format to %d; upgrade this one", stored))
 	}
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -16,12 +17,7 @@ func isBot(agent string) bool {
 		return false
 	}
 	agent = strings.ReplaceAll(strings.ToLower(agent), "cubot", "") // a make of phone
-	for _, mark := range botMarks {
-		if strings.Contains(agent, mark) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(botMarks, func(mark string) bool { return strings.Contains(agent, mark) })
 }
 
 // isPrefetch reports whether a browser says that no reader has asked for this yet.

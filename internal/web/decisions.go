@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -36,48 +37,69 @@ func (s *Server) routeDecisions() {
 	}
 }
 
+// An exchange is the room that one request for an ad needs. It is used again, to spare the garbage collector.
+type exchange struct {
+	body    decisionRequest
+	request engine.Request
+	reply   decisionReply
+	ad      servedAd
+	text    []byte
+}
+
+var exchanges = sync.Pool{New: func() any { return new(exchange) }}
+
+func (x *exchange) release() {
+	features := x.body.User.Features
+	if clear(features); x.request.User.Features == nil { // it may have had any number
+		features = nil
+	}
+	*x = exchange{text: x.text[:0]}
+	x.body.User.Features = features
+	exchanges.Put(x)
+}
+
 func (s *Server) decide(w http.ResponseWriter, r *http.Request) {
 	started := time.Now()
-	request, err := s.readDecisionRequest(w, r, started)
+	x, _ := exchanges.Get().(*exchange)
+	defer x.release()
+	if err := s.readDecisionRequest(w, r, x, started); err != nil {
+		s.writeError(w, err)
+		return
+	}
+	answer, err := s.Engine.Decide(r.Context(), &x.request)
 	if err != nil {
 		s.writeError(w, err)
 		return
 	}
-	answer, err := s.Engine.Decide(r.Context(), &request)
-	if err != nil {
-		s.writeError(w, err)
-		return
-	}
-	reply := s.replyTo(r, &answer)
-	if request.Explain && answer.Ad == nil {
-		if why, err := s.Engine.Why(r.Context(), &request); err == nil { // the answer stands without it
-			reply.Why = &why
+	if s.fillReply(x, r, &answer); x.request.Explain && answer.Ad == nil {
+		if why, err := s.Engine.Why(r.Context(), &x.request); err == nil { // the answer stands without it
+			x.reply.Why = &why
 		}
 	}
-	writeJSON(w, reply)
+	writeJSON(w, &x.reply)
 	s.metrics.decided(&answer, time.Since(started))
 }
 
-func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now time.Time) (request engine.Request, err error) {
-	var body decisionRequest
+func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, x *exchange, now time.Time) (err error) {
+	body, request := &x.body, &x.request
 	if request.Trusted = r.Header["Authorization"] != nil; request.Trusted || r.Header["Origin"] == nil {
 		if _, err := s.authorize(r, ad.Server); err != nil {
-			return request, err
+			return err
 		}
-		if err := decodeBody(http.MaxBytesReader(w, r.Body, maxDecisionBytes), &body); err != nil {
-			return request, err
+		if err := decodeBody(http.MaxBytesReader(w, r.Body, maxDecisionBytes), body); err != nil {
+			return err
 		}
-		return request, body.fillIn(&request)
+		return body.fillIn(request)
 	}
 	if request.Site, err = s.allowOrigin(w, r); err != nil {
-		return request, err
+		return err
 	}
 	client := s.ClientAddress(r)
 	if !s.limiter.allow(client, now) {
-		return request, ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
+		return ad.Errorf(ad.TooMany, "more than %g requests a second have come from this address", s.RateLimit)
 	}
-	if err := decodeBody(http.MaxBytesReader(w, r.Body, maxAnonymousBytes), &body); err != nil {
-		return request, err
+	if err := decodeBody(http.MaxBytesReader(w, r.Body, maxAnonymousBytes), body); err != nil {
+		return err
 	}
 	if body.User.Agent == "" {
 		body.User.Agent = r.UserAgent()
@@ -91,10 +113,10 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, now
 		body.User.ID, body.User.Segment = "", ""
 	}
 	body.Article.dropUnfit()
-	if err = body.fillIn(&request); err == nil {
-		s.chargeForDisk(client, &request, now)
+	if err = body.fillIn(request); err == nil {
+		s.chargeForDisk(client, request, now)
 	}
-	return request, err
+	return err
 }
 
 // chargeForDisk keeps one address from filling the disk. Each kB that a request may add to the log counts as one more,
@@ -140,23 +162,22 @@ func (s *Server) preflight(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (s *Server) replyTo(r *http.Request, a *engine.Answer) *decisionReply {
-	reply := &decisionReply{RequestID: a.ID.String(), Reason: a.Reason, Unlogged: a.Unlogged}
+func (s *Server) fillReply(x *exchange, r *http.Request, a *engine.Answer) {
+	reply := &x.reply
+	reply.RequestID, reply.Reason, reply.Unlogged = a.ID.String(), a.Reason, a.Unlogged
 	if a.Reason == ad.UnsafeArticle {
 		reply.Category = a.Category.String()
 	}
 	if a.Ad == nil {
-		return reply
+		return
 	}
 	reply.Propensity, reply.PolicyVersion, reply.Candidates = a.Propensity, a.PolicyVersion, a.Candidates
-	reply.Ad = &servedAd{a.CampaignID, a.Brand(), a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}
-	var scratch [256]byte
-	base := s.appendBaseURL(scratch[:0], r)
-	if ad.IsUpload(reply.Ad.ImageURL) {
-		reply.Ad.ImageURL = string(base) + reply.Ad.ImageURL
+	x.ad, reply.Ad = servedAd{a.CampaignID, a.Brand(), a.Ad.AnchorID, a.Ad.ID, a.Ad.Creative}, &x.ad
+	if ad.IsUpload(x.ad.ImageURL) {
+		x.ad.ImageURL = s.BaseURL(r) + x.ad.ImageURL
 	}
 	for event, url := range [...]*string{ad.Impression: &reply.ImpressionURL, ad.Viewable: &reply.ViewableURL, ad.Click: &reply.ClickURL} {
-		*url = string(s.signer.appendToken(append(base, eventPaths[event]...), ad.EventType(event), a.ID, a.CampaignID))
+		x.text = s.signer.appendToken(append(s.appendBaseURL(x.text[:0], r), eventPaths[event]...), ad.EventType(event), a.ID, a.CampaignID)
+		*url = string(x.text)
 	}
-	return reply
 }

@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"image/gif"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -23,11 +24,25 @@ var clearPixel = func() []byte {
 	return file.Bytes()
 }()
 
+var (
+	eventHeader = http.Header{"Cache-Control": {"no-store"}, "Access-Control-Allow-Origin": {"*"}, "X-Robots-Tag": {"noindex, nofollow"}}
+	gifType     = []string{"image/gif"}
+)
+
+// eventOf returns the event that a request reports, if it is a call to an event URL.
+func eventOf(r *http.Request) (ad.EventType, bool) {
+	for event, path := range eventPaths {
+		if token, ok := strings.CutPrefix(r.URL.Path, path); ok && token != "" && !strings.Contains(token, "/") {
+			return ad.EventType(event), r.Method == http.MethodGet || r.Method == http.MethodPost
+		}
+	}
+	return 0, false
+}
+
 func (s *Server) routeEventURLs() {
-	robots := newLimiter(s.RateLimit)
 	for i, path := range eventPaths {
 		event := ad.EventType(i)
-		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event, robots) }
+		handler := func(w http.ResponseWriter, r *http.Request) { s.eventURL(w, r, event) }
 		for _, method := range []string{http.MethodGet, http.MethodPost} { // navigator.sendBeacon posts
 			s.mux.HandleFunc(method+" "+path+"{token}", handler)
 			op := huma.Operation{
@@ -45,11 +60,9 @@ func (s *Server) routeEventURLs() {
 }
 
 // eventURL needs no limit on readers, whose repeats write nothing. Each call of a robot adds to a count, so those have one.
-func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.EventType, robots *limiter) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Access-Control-Allow-Origin", "*")
-	w.Header().Set("X-Robots-Tag", "noindex, nofollow")
-	id, campaignID, err := s.verifyToken(event, r.PathValue("token"), "URL")
+func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.EventType) {
+	maps.Copy(w.Header(), eventHeader)
+	id, campaignID, err := s.verifyToken(event, r.URL.Path[len(eventPaths[event]):], "URL")
 	if err != nil {
 		s.writeError(w, err)
 		return
@@ -57,7 +70,7 @@ func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.Event
 	reason := s.notAReader(r)
 	if reason != "" {
 		s.metrics.events[event][ignored].Inc()
-		if robots.allow(s.ClientAddress(r), time.Now()) {
+		if s.robots.allow(s.ClientAddress(r), time.Now()) {
 			err = s.Engine.Ignore(campaignID, reason)
 		}
 	} else if _, err = s.record([]ad.Event{{RequestID: id, Type: event}}); err != nil && event == ad.Click {
@@ -77,7 +90,7 @@ func (s *Server) eventURL(w http.ResponseWriter, r *http.Request, event ad.Event
 		s.writeError(w, err)
 		return
 	}
-	w.Header().Set("Content-Type", "image/gif")
+	w.Header()["Content-Type"] = gifType
 	_, _ = w.Write(clearPixel) // the client has gone
 }
 

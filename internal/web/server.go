@@ -35,19 +35,19 @@ type Config struct {
 // A Server answers the API's requests.
 type Server struct {
 	Config
-	mux            *http.ServeMux
-	api            huma.API
-	signer         *signer
-	limiter, daily *limiter
-	warnedOfDaily  sync.Once
-	metrics        *metrics
-	load           shedder
+	mux                    *http.ServeMux
+	api                    huma.API
+	signer                 *signer
+	limiter, daily, robots *limiter
+	warnedOfDaily          sync.Once
+	metrics                *metrics
+	load                   shedder
 }
 
 // New returns a server with all its routes.
 func New(c Config) *Server {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(&c), limiter: newLimiter(c.RateLimit), daily: newDailyLimiter(c.RateLimit)}
+	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(&c), limiter: newLimiter(c.RateLimit), daily: newDailyLimiter(c.RateLimit), robots: newLimiter(c.RateLimit)}
 	config := huma.DefaultConfig("adloop", c.Version)
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema in replies, and no page that loads outside scripts
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {Type: "http", Scheme: "bearer"}}
@@ -77,8 +77,11 @@ func New(c Config) *Server {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost && r.URL.Path == decisionsPath { // too hot for the router
+	if r.Method == http.MethodPost && r.URL.Path == decisionsPath { // these two are too hot for the router
 		s.decide(w, r)
+		return
+	} else if event, ok := eventOf(r); ok {
+		s.eventURL(w, r, event)
 		return
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")

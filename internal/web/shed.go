@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -64,15 +65,12 @@ func isVital(path string) bool {
 
 // A refusal must cost far less than an answer, so it is made once.
 var (
-	refusalHeader  = map[string][]string{"Content-Type": {problemType}, "Retry-After": {"1"}, "Access-Control-Allow-Origin": {"*"}}
+	refusalHeader  = http.Header{"Content-Type": {problemType}, "Retry-After": {"1"}, "Access-Control-Allow-Origin": {"*"}}
 	refusalBody, _ = json.Marshal(newProblem(http.StatusServiceUnavailable, "the server is overloaded; try again shortly"))
 )
 
 func refuse(w http.ResponseWriter) {
-	header := w.Header()
-	for name, values := range refusalHeader {
-		header[name] = values
-	}
+	maps.Copy(w.Header(), refusalHeader)
 	w.WriteHeader(http.StatusServiceUnavailable)
 	_, _ = w.Write(refusalBody) // the client has gone
 }

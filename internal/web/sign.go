@@ -118,12 +118,15 @@ func (k *signingKey) appendToken(dst []byte, event ad.EventType, id ad.RequestID
 
 // verify returns what a token for a type of event says, if a server of this database signed it.
 func (s *signer) verify(event ad.EventType, token string) (id ad.RequestID, campaignID string, ok bool) {
-	raw, err := tokenEncoding.DecodeString(token)
+	var room, signedRoom [128]byte
+	raw, err := tokenEncoding.AppendDecode(room[:0], []byte(token))
 	if err != nil || len(raw) <= campaignAt+signatureSize || raw[0] != byte(event) {
 		return id, "", false
 	}
 	id, campaignID = ad.RequestID(raw[idAt:campaignAt]), string(raw[campaignAt:len(raw)-signatureSize])
-	signed := func(k *signingKey) bool { return hmac.Equal([]byte(token), k.appendToken(nil, event, id, campaignID)) }
+	signed := func(k *signingKey) bool {
+		return hmac.Equal([]byte(token), k.appendToken(signedRoom[:0], event, id, campaignID))
+	}
 	if slices.ContainsFunc(*s.keys.Load(), signed) {
 		return id, campaignID, true
 	}
