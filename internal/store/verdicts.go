@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -16,12 +15,12 @@ func (s *Store) ArticleVerdicts(ctx context.Context, after int64, visit func(*ad
 	}
 	return s.glance(ctx, func(q *session) {
 		var d ad.Document
-		var unsafe sql.NullBool
+		var unsafe *bool
 		var category string
 		for range q.query(`SELECT id, digest, url, unsafe, category FROM articles JOIN pages ON article_id = id WHERE `+which, after).
 			each((*int64)(&d.ID), &d.Digest, &d.URL, &unsafe, &category) {
-			if d.Label = nil; unsafe.Valid {
-				d.Label = &ad.SafetyLabel{Unsafe: unsafe.Bool, Category: category}
+			if d.Label = nil; unsafe != nil {
+				d.Label = &ad.SafetyLabel{Unsafe: *unsafe, Category: category}
 			}
 			visit(&d)
 		}
