@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/adloop/adloop/ctr"
 	"github.com/adloop/adloop/internal/ad"
@@ -25,7 +25,7 @@ type ctrData struct {
 	app        *app
 	flags      *ctrFlags
 	path, name string
-	temporary  bool
+	scratch    string   // a folder to remove, or ""
 	optional   []string // columns that a file to predict on may lack
 	holdout    *ctrRows // where train stopped
 }
@@ -33,12 +33,7 @@ type ctrData struct {
 // openCTRData surveys the file at path, or the server's log if it is empty. A resumed model, if any, brings its schema.
 func (a *app) openCTRData(ctx context.Context, path string, f *ctrFlags, resumed *ctrSaved) (*ctrData, error) {
 	d := &ctrData{app: a, flags: f, path: path, name: path}
-	var err error
-	if info, statErr := os.Stat(path); path == "" {
-		d.name, err = store.Name(a.db), d.spool(func(w io.Writer) error { return d.copyLog(ctx, w) })
-	} else if path == "-" || statErr == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		err = d.spool(func(w io.Writer) error { return d.copyStream(ctx, path, w) })
-	}
+	err := d.spool(ctx)
 	if err == nil {
 		err = d.survey(ctx, resumed)
 	}
@@ -49,27 +44,24 @@ func (a *app) openCTRData(ctx context.Context, path string, f *ctrFlags, resumed
 	return d, nil
 }
 
-// spool puts what can be read only once into a temporary file.
-func (d *ctrData) spool(write func(io.Writer) error) error {
-	file, err := os.CreateTemp("", "adloop-ctr-*")
-	if err != nil {
+// spool puts the server's log, or what can be read only once, into a temporary file.
+func (d *ctrData) spool(ctx context.Context) (err error) {
+	if d.path != "" && !readsOnce(d.path) {
+		return nil
+	}
+	if d.scratch, err = os.MkdirTemp("", "adloop-ctr-*"); err != nil {
 		return fmt.Errorf("keeping a copy of the rows: %w; TMPDIR names the folder", err)
 	}
-	d.path, d.temporary = file.Name(), true
-	return errors.Join(write(file), file.Close())
-}
-
-func (d *ctrData) copyStream(ctx context.Context, path string, w io.Writer) error {
-	input, _, err := openInput(ctx, path)
+	if d.path != "" {
+		d.path, d.name, err = rereadable(ctx, d.path, d.scratch)
+		return err
+	}
+	d.path, d.name = filepath.Join(d.scratch, "log"), store.Name(d.app.db)
+	file, err := os.Create(d.path)
 	if err != nil {
 		return err
 	}
-	defer input.Close() //nolint:errcheck // it was only read
-	if path == "-" {
-		d.name = "stdin"
-	}
-	_, err = io.Copy(w, input)
-	return err
+	return errors.Join(d.copyLog(ctx, file), file.Close())
 }
 
 func (d *ctrData) close() {
@@ -77,8 +69,8 @@ func (d *ctrData) close() {
 		_ = d.holdout.reader.Close() // it was only read
 		d.holdout = nil
 	}
-	if d.temporary {
-		_ = os.Remove(d.path) // nothing depends on it
+	if d.scratch != "" {
+		_ = os.RemoveAll(d.scratch) // nothing depends on it
 	}
 }
 

@@ -70,10 +70,16 @@ func openInput(ctx context.Context, path string) (input io.ReadCloser, name stri
 	return input, path, nil
 }
 
+// readsOnce reports whether a path is a pipe. If it is nothing at all, the table reader words the error.
+func readsOnce(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
 // rereadable copies a pipe to a file in dir. It returns the path to read and the name for errors.
 func rereadable(ctx context.Context, path, dir string) (readable, name string, err error) {
-	if info, err := os.Stat(path); path != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
-		return path, path, nil //nolint:nilerr // the table reader words the error
+	if !readsOnce(path) {
+		return path, path, nil
 	}
 	source, name, err := openInput(ctx, path)
 	if err != nil {
