@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/adloop/adloop/internal/stats"
 	"github.com/adloop/adloop/ope"
 )
 
@@ -61,7 +62,7 @@ func (c cell) score(runs int, rng *rand.Rand) score {
 		}
 		s.verdicts[r.Verdict] += 1 / float64(runs)
 		n := float64(r.Rows)
-		normalWidths = append(normalWidths, 2*1.959964*math.Sqrt((log.squares-log.sum*log.sum/n)/(n-1)/n))
+		normalWidths = append(normalWidths, 2*stats.Z95*math.Sqrt((log.squares-log.sum*log.sum/n)/(n-1)/n))
 	}
 	s.width = median(widths) / median(normalWidths)
 	return s

@@ -1,8 +1,6 @@
 // Command ope measures package ope on simulated logs whose truth is known.
 //
 //	go run ./bench/ope [-runs N] [-seed N] clicks|values|models|thompson|greedy|null|bet...
-//
-// speed.sh, beside it, times adloop evaluate against pandas.
 package main
 
 import (

@@ -1,20 +1,16 @@
-"""Fits the additive attribution model in PyTorch, on one thread, and prints the fit's CPU seconds.
+"""The additive attribution model in PyTorch: one fit to 70% of the journeys, with no intervals.
 
-    additive_peer.py JOURNEYS.csv
-
-The file comes from journeys_synth.py. The model is fitted to the first 70% of the journeys, with
-no intervals. Reading the file and importing PyTorch are not timed.
+Reading the file is not timed.
 """
 
-import json
 import math
-import sys
-import time
 
 import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from peer import Figures, main, timed
+from sklearn.metrics import roc_auc_score
 
 KNOTS = np.log1p([0, 1, 2, 4, 8, 16, 32])
 PRIORS = dict(mean=2, level=1.5, step=0.5, tilt=0.3, fresh=1, repeat=0.5, w=3)
@@ -36,9 +32,9 @@ def controls(journeys: pd.DataFrame) -> np.ndarray:
     return np.hstack(columns)
 
 
-def main() -> None:
+def fit(path: str) -> Figures:
     torch.set_num_threads(1)
-    rows = pd.read_csv(sys.argv[1], keep_default_na=False)
+    rows = pd.read_csv(path, keep_default_na=False)
     rows = rows[rows.journey_id < 0.7 * rows.journey_id.nunique()]
     journeys, touches = rows.drop_duplicates("journey_id"), rows[rows.channel != ""]
     codes, names = pd.factorize(touches.channel, sort=True)
@@ -59,21 +55,23 @@ def main() -> None:
         p.values(), max_iter=400, tolerance_change=1e-9, line_search_fn="strong_wolfe"
     )
 
-    def step() -> torch.Tensor:
-        optimiser.zero_grad()
+    def logits() -> torch.Tensor:
         curve = torch.cat([p["step"].new_zeros(1), p["step"].cumsum(0)])
         shared = p["mean"] - 1 + basis @ (curve - curve.mean()) - p["repeat"] * log_count
         own = p["level"][channel] + p["tilt"][channel] * log_age + p["fresh"][channel] * fresh
-        z = (x @ p["w"] + p["bias"]).index_add(0, journey, torch.exp(shared + own))
+        return (x @ p["w"] + p["bias"]).index_add(0, journey, torch.exp(shared + own))
+
+    def step() -> torch.Tensor:
+        optimiser.zero_grad()
         penalty = sum((p[k] / sd).square().sum() for k, sd in PRIORS.items()) / 2
-        loss = (F.binary_cross_entropy_with_logits(z, y, reduction="sum") + penalty) / 1000
+        loss = (F.binary_cross_entropy_with_logits(logits(), y, reduction="sum") + penalty) / 1000
         loss.backward()
         return loss
 
-    start = time.process_time()
-    optimiser.step(step)
-    print(json.dumps(dict(fit_cpu_s=time.process_time() - start)))
+    with timed():
+        optimiser.step(step)
+    return {"auc": roc_auc_score(y, logits().detach())}
 
 
 if __name__ == "__main__":
-    main()
+    main(fit)

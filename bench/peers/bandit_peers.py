@@ -1,21 +1,12 @@
-"""Benchmark baseline for `adloop simulate`: Bernoulli bandits in Numba, on one thread.
+"""Bernoulli bandits in Numba, on one thread. Compilation is not timed."""
 
-Each line of input is a job, and is answered by a line with its regret and CPU seconds:
-
-    {"policy": "softmax:0.05", "arms": [0.1, 0.2], "sims": 100, "horizon": 10000, "seed": 1}
-
-Imports and compilation are outside the timed part.
-"""
-
-import json
 import math
-import sys
-import time
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from peer import Figures, main, timed
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -41,7 +32,7 @@ def leader_of(score: Floats, rng: np.random.Generator) -> int:
     return best
 
 
-@numba.njit(error_model="numpy")
+@numba.njit(error_model="numpy", cache=True)
 def simulate(
     policy: int, parameter: float, arms: Floats, horizon: int, rng: np.random.Generator, out: Floats
 ) -> None:
@@ -83,21 +74,16 @@ def simulate(
         out[sim] = regret
 
 
-def measure(job: dict[str, Any]) -> dict[str, float]:
-    name, _, number = job["policy"].partition(":")
+def play(spec: str, rates: str, sims: str, horizon: str, seed: str) -> Figures:
+    name, _, number = spec.partition(":")
     policy, parameter = POLICIES.index(name), float(number or 0)
-    arms, regrets = np.array(job["arms"], dtype=float), np.empty(job["sims"])
-    rng = np.random.Generator(np.random.SFC64(job["seed"]))
+    arms, regrets = np.array(rates.split(","), dtype=float), np.empty(int(sims))
+    rng = np.random.Generator(np.random.SFC64(int(seed)))
     simulate(policy, parameter, arms, 1, rng, regrets[:1])
-    start = time.process_time()
-    simulate(policy, parameter, arms, job["horizon"], rng, regrets)
-    return {
-        "cpu_seconds": time.process_time() - start,
-        "mean_regret": float(regrets.mean()),
-        "regret_se": float(regrets.std(ddof=1)) / math.sqrt(len(regrets)),
-    }
+    with timed():
+        simulate(policy, parameter, arms, int(horizon), rng, regrets)
+    return {"mean_regret": regrets.mean()}
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(measure(json.loads(line))), flush=True)
+    main(play)

@@ -1,28 +1,20 @@
-"""Run adloop ctr and other click-prediction tools on a CSV in Avazu's format, side by side.
+"""Vowpal Wabbit, LightGBM and Weka's J48 on a CSV in Avazu's format, each on one thread.
 
-The first 90% of the rows train and the last 10% test. Each tool runs on one thread in its own
-process. A peer's CPU time runs from reading its input to writing its predictions: it leaves out
-Python's start and the conversion of the CSV to the peer's format. adloop's is that of the whole
-command. Every log loss and AUC is computed here, from the tool's predictions.
-
-Needs vowpalwabbit, lightgbm, pandas and scikit-learn, and for J48 a JDK and weka.jar.
+`convert` fills a folder with each tool's own input, in which the first 90% of the rows train and
+the rest test. A tool's time runs from reading that to writing its predictions.
+J48 needs a JDK, and weka.jar where Debian puts it or at $WEKA_JAR.
 """
 
-import argparse
-import gzip
-import itertools
-import json
 import os
-import statistics
 import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-SELF = os.path.abspath(__file__)
+import pandas
+from peer import Figures, main, timed
+from sklearn.metrics import log_loss
+
+WEKA = os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar")
 FIELDS = (
     "hour C1 banner_pos site_id site_domain site_category app_id app_domain app_category device_id"
     " device_ip device_model device_type device_conn_type C14 C15 C16 C17 C18 C19 C20 C21"
@@ -36,10 +28,7 @@ PAIRS = " ".join(f"-q {a}{b}" for a in "dfgi" for b in "lrsv")  # publisher by a
 FTRL = "-b 22 --ftrl --ftrl_alpha 0.05 --ftrl_beta 1 --l1 0.5"
 
 # Each peer's input layout and options.
-VW = {"vw_lr": ("flat", "-b 20 -l 0.2"), "vw_ftrl_pairs16": ("fields", f"{FTRL} {PAIRS}")}
-ADLOOP = ["logistic", "fm", "c45"]
-TOOLS = ["logistic", "vw_lr", "fm", "vw_ftrl_pairs16", "lgbm", "c45", "j48_few_prob"]
-SLOW = ["lgbm", "j48_few_prob"]
+VW = {"logistic": ("flat", "-b 20 -l 0.2"), "pairs": ("fields", f"{FTRL} {PAIRS}")}
 
 JAVA = """import java.io.*;
 import weka.classifiers.trees.J48;
@@ -53,35 +42,14 @@ public class RunJ48 {
   public static void main(String[] a) throws Exception {
     J48 tree = new J48();
     tree.setOptions(Utils.splitOptions("-U -A -M 200"));
-    tree.buildClassifier(load("train.arff"));
-    Instances test = load("test.arff");
+    tree.buildClassifier(load(a[0] + "/train.arff"));
+    Instances test = load(a[0] + "/test.arff");
     try (PrintWriter out = new PrintWriter("pred.txt")) {
       for (int i = 0; i < test.numInstances(); i++)
         out.println(tree.distributionForInstance(test.instance(i))[1]);
     }
   }
 }"""
-
-
-@dataclass
-class Cost:
-    cpu_seconds: float
-    peak_mb: float
-
-
-def split(path: str) -> None:
-    """Write train.csv and test.csv."""
-    opener = gzip.open if path.endswith(".gz") else open
-    with opener(path, "rt") as file:
-        rows = sum(1 for _ in file) - 1
-    with opener(path, "rt") as file:
-        header = next(file)
-        if header.strip().split(",") != ["id", "click", *FIELDS]:
-            sys.exit("the header is not that of Avazu's training file")
-        for part, count in (("train", rows - rows // 10), ("test", rows // 10)):
-            with open(f"{part}.csv", "w") as out:
-                out.write(header)
-                out.writelines(itertools.islice(file, count))
 
 
 def read_rows(part: str) -> Iterator[tuple[str, list[str]]]:
@@ -103,8 +71,6 @@ def write_vw(layout: str) -> None:
 
 
 def write_arff() -> None:
-    import pandas
-
     parts = {
         part: pandas.read_csv(f"{part}.csv", usecols=[*FEW_VALUES, "click"], dtype="category")
         for part in ("train", "test")
@@ -120,137 +86,75 @@ def write_arff() -> None:
         rows[[*FEW_VALUES, "click"]].to_csv(f"{part}.arff", mode="a", header=False, index=False)
 
 
-def run_vw(layout: str, options: str) -> float:
+def convert(path: str, folder: str) -> Figures:
+    header, *rows = Path(path).read_text().splitlines(keepends=True)
+    os.makedirs(folder)
+    os.chdir(folder)
+    split = len(rows) - len(rows) // 10
+    Path("train.csv").write_text("".join([header, *rows[:split]]))
+    Path("test.csv").write_text("".join([header, *rows[split:]]))
+    for layout, _ in VW.values():
+        write_vw(layout)
+    write_arff()
+    return {}
+
+
+def score(folder: str) -> Figures:
+    labels = pandas.read_csv(f"{folder}/test.csv", usecols=["click"])["click"]
+    predicted = pandas.read_csv("pred.txt", header=None)[0].clip(1e-6, 1 - 1e-6)
+    return {"log_loss": log_loss(labels, predicted)}
+
+
+def run_vw(options: str) -> None:
     from vowpalwabbit import Workspace
 
-    start = time.process_time()
-    Workspace(f"--quiet -d train.{layout} --loss_function logistic -f model {options}").finish()
-    Workspace(f"--quiet -d test.{layout} -t -i model --link logistic -p pred.txt").finish()
-    return time.process_time() - start
+    Workspace(f"--quiet {options}").finish()
 
 
-def run_lightgbm() -> float:
+def vw(folder: str, name: str) -> Figures:
+    layout, options = VW[name]
+    run_vw("")  # the import
+    with timed():
+        run_vw(f"-d {folder}/train.{layout} --loss_function logistic -f model {options}")
+        run_vw(f"-d {folder}/test.{layout} -t -i model --link logistic -p pred.txt")
+    return score(folder)
+
+
+def vw_predict(folder: str, name: str) -> Figures:
+    """Predicts every row."""
+    layout, options = VW[name]
+    run_vw(f"-d {folder}/train.{layout} --loss_function logistic -f model {options}")
+    with timed():
+        for part in ("train", "test"):
+            run_vw(f"-d {folder}/{part}.{layout} -t -i model --link logistic -p pred.txt")
+    return score(folder)
+
+
+def boosted(folder: str) -> Figures:
     import lightgbm
-    import pandas
 
-    def load(path: str) -> tuple[pandas.DataFrame, pandas.Series]:
+    def load(part: str) -> tuple[pandas.DataFrame, pandas.Series]:
         kinds = {name: "category" for name in NO_USER if name != "hour"}
-        rows = pandas.read_csv(path, usecols=["click", *NO_USER], dtype=kinds)
+        rows = pandas.read_csv(f"{folder}/{part}.csv", usecols=["click", *NO_USER], dtype=kinds)
         rows["hour"] %= 100
         return rows[NO_USER], rows["click"]
 
-    start = time.process_time()
     options = {"objective": "binary", "verbose": -1, "num_threads": 1, "seed": 1}
     options |= {"learning_rate": 0.07, "num_leaves": 63, "min_data_per_group": 200}
     options |= {"cat_smooth": 50, "cat_l2": 50}
-    model = lightgbm.train(options, lightgbm.Dataset(*load("train.csv")), 200)
-    model.predict(load("test.csv")[0], num_threads=1).tofile("pred.txt", sep="\n")
-    return time.process_time() - start
+    with timed():
+        model = lightgbm.train(options, lightgbm.Dataset(*load("train")), 200)
+        model.predict(load("test")[0], num_threads=1).tofile("pred.txt", sep="\n")
+    return score(folder)
 
 
-def score(column: str) -> None:
-    """Print the log loss and AUC of pred.txt: a column of a CSV, or else bare numbers."""
-    import pandas
-    from sklearn.metrics import log_loss, roc_auc_score
-
-    labels = pandas.read_csv("test.csv", usecols=["click"])["click"]
-    predicted = pandas.read_csv("pred.txt", header=0 if column else None)[column or 0]
-    predicted = predicted.clip(1e-6, 1 - 1e-6)
-    print(json.dumps([log_loss(labels, predicted), roc_auc_score(labels, predicted)]))
-
-
-def child(task: str, argument: str = "") -> None:
-    """Do what needs much memory. A process starts with its parent's peak, so that stays small."""
-    if task == "score":
-        score(argument)
-    elif task == "arff":
-        write_arff()
-    else:
-        print(run_lightgbm() if task == "lgbm" else run_vw(*VW[task]))
-
-
-def measure(*command: str) -> tuple[Cost, str]:
-    """Run a command, and return its cost and what it printed."""
-    with open("printed.txt", "w") as out, subprocess.Popen(command, stdout=out) as process:
-        _, status, use = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    peak = use.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
-    return Cost(use.ru_utime + use.ru_stime, peak), Path("printed.txt").read_text()
-
-
-def in_child(*arguments: str) -> tuple[Cost, str]:
-    return measure(sys.executable, SELF, "--child", *arguments)
-
-
-def run(tool: str, args: argparse.Namespace) -> Cost:
-    """Train and predict once, into pred.txt."""
-    if tool in ADLOOP:
-        train = [args.adloop, "ctr", "train", args.csv, "--model", tool, "--threads", "1"]
-        cost, _ = measure(*train, "--out", "model.bin")
-        measure(args.adloop, "ctr", "predict", "model.bin", "test.csv", "--out", "pred.txt")
-        return cost
-    if tool == "j48_few_prob":
-        in_child("arff")
-        Path("RunJ48.java").write_text(JAVA)
-        measure("javac", "-nowarn", "-cp", args.weka_jar, "RunJ48.java")
-        return measure("java", "-Xmx4g", "-cp", f"{args.weka_jar}{os.pathsep}.", "RunJ48")[0]
-    if tool in VW and not os.path.exists(f"train.{VW[tool][0]}"):
-        write_vw(VW[tool][0])
-    cost, printed = in_child(tool)
-    return Cost(float(printed), cost.peak_mb)
-
-
-def print_ratios(costs: dict[str, Cost], losses: dict[str, float]) -> None:
-    peers = [tool for tool in losses if tool not in ADLOOP]
-    best = min(peers, key=losses.__getitem__, default="")
-    for ours, as_fast, as_good in (
-        ("logistic", "vw_lr", "vw_lr"),
-        ("fm", "vw_ftrl_pairs16", best),
-        ("c45", "j48_few_prob", "vw_lr"),
-    ):
-        if ours in costs and as_fast in costs and as_good in costs:
-            print(
-                f"{ours}: {costs[ours].cpu_seconds / costs[as_fast].cpu_seconds:.2f} of the CPU and"
-                f" {costs[ours].peak_mb / costs[as_fast].peak_mb:.2f} of the memory of {as_fast};"
-                f" log loss {losses[ours] - losses[as_good]:+.4f} beside {as_good}"
-            )
-
-
-def main() -> None:
-    if sys.argv[1:2] == ["--child"]:
-        return child(*sys.argv[2:])
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("csv", type=os.path.abspath)
-    parser.add_argument("--adloop", type=os.path.abspath, required=True)
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
-    parser.add_argument("--runs", type=int, default=3, help=f"of each tool but {SLOW}, in turns")
-    parser.add_argument("--weka-jar", type=os.path.abspath, default="/usr/share/java/weka.jar")
-    args = parser.parse_args()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    runs: dict[str, list[Cost]] = {tool: [] for tool in args.tools}
-    losses, aucs = {}, {}
-    with tempfile.TemporaryDirectory() as work:
-        os.chdir(work)
-        split(args.csv)
-        for turn, tool in itertools.product(range(args.runs), args.tools):
-            if turn == 0 or tool not in SLOW:
-                runs[tool].append(run(tool, args))
-            if turn == 0:
-                _, printed = in_child("score", "probability" if tool in ADLOOP else "")
-                losses[tool], aucs[tool] = json.loads(printed)
-    costs = {
-        tool: Cost(statistics.median(c.cpu_seconds for c in own), max(c.peak_mb for c in own))
-        for tool, own in runs.items()
-    }
-    print(f"{'':18}{'CPU s':>8}{'MB':>8}{'log loss':>10}{'AUC':>8}")
-    for tool, cost in costs.items():
-        print(
-            f"{tool:18}{cost.cpu_seconds:8.2f}{cost.peak_mb:8.0f}"
-            f"{losses[tool]:10.4f}{aucs[tool]:8.4f}"
-        )
-    print_ratios(costs, losses)
+def j48(folder: str) -> Figures:
+    Path("RunJ48.java").write_text(JAVA)
+    subprocess.run(["javac", "-nowarn", "-cp", WEKA, "RunJ48.java"], check=True)
+    with timed():
+        subprocess.run(["java", "-Xmx4g", "-cp", f"{WEKA}:.", "RunJ48", folder], check=True)
+    return score(folder)
 
 
 if __name__ == "__main__":
-    main()
+    main(convert, vw, vw_predict, boosted, j48)
