@@ -157,7 +157,7 @@ func isLetter(text []byte) bool { return len(text) == 1 && text[0] > '9' }
 // amountOf reads a count or a sum of money. A missing one is 0.
 func amountOf(r *table.Reader, f table.Field, name string) float64 {
 	const most = 1e15
-	amount := orElse(f, table.Field.Float, 0)
+	amount := orElse(f, table.Field.Amount, 0)
 	if amount < 0 || amount > most {
 		_ = r.Failf("%s is %g; it must be from 0 to %g", name, amount, most) // the reader keeps it
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/parquet-go/jsonlite"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/adloop/adloop/internal/ad"
 	"github.com/adloop/adloop/internal/store"
@@ -93,7 +94,7 @@ func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) 
 }
 
 func (p *decisionParser) parseAd(row *ad.LogRow) (err error) {
-	row.Reason, row.CampaignID, row.Brand = ad.Imported, p.campaign.ID(), p.brand.String()
+	row.Reason, row.CampaignID, row.Brand = ad.Imported, norm.NFC.String(p.campaign.ID()), p.brand.String()
 	row.AnchorID, row.CandidateID, row.Text = p.anchor.ID(), p.candidate.ID(), p.text.String()
 	row.Policy, row.Propensity = p.policy.String(), orElse(p.propensity, table.Field.Float, 0)
 	if !p.propensity.Missing() && !(row.Propensity > 0 && row.Propensity <= 1) {
@@ -162,7 +163,7 @@ func parseFeatures(text string) ([]string, error) {
 
 // parseOutcome takes a decision as shown, and one with a value as converted, unless the row says otherwise.
 func (p *decisionParser) parseOutcome(row *ad.LogRow) error {
-	if row.Value = orElse(p.value, table.Field.Float, 0); row.Value < 0 || row.Value > ad.MaxValue {
+	if row.Value = orElse(p.value, table.Field.Amount, 0); row.Value < 0 || row.Value > ad.MaxValue {
 		return fmt.Errorf("value must be from 0 to %g, not %g", ad.MaxValue, row.Value)
 	}
 	for event := range ad.NumEventTypes {

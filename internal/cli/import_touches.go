@@ -24,7 +24,7 @@ func readTouches(_ *importRun, r *table.Reader, yield func(store.ImportRow) bool
 	seed, seen := maphash.MakeSeed(), map[uint64]int32{} // hashes, since there may be many millions
 	for r.Next() {
 		t := ad.Touch{UserID: user.ID(), At: at.Time().UTC().Truncate(time.Microsecond), Brand: brand.String(), Channel: channel.ID()}
-		worth := orElse(value, table.Field.Float, 0)
+		worth := orElse(value, table.Field.Amount, 0)
 		if t.Conversion = orElse(conversion, table.Field.Bool, worth > 0); t.Conversion && channel.Missing() {
 			t.Channel = ""
 		}

@@ -27,6 +27,7 @@ type column struct {
 
 	decimal        decimalMark
 	pointIsDecimal bool
+	isAmount       bool
 	besideWhole    bool // some of its numbers have no mark at all
 	order          dateOrder
 	numeric        numericTime
@@ -127,6 +128,12 @@ func (f Field) Float() float64 {
 		f.refuse(text, err)
 	}
 	return value
+}
+
+// Amount is Float for money or a total, in which the mark that the file is not expected to have groups thousands.
+func (f Field) Amount() float64 {
+	f.c.isAmount = true
+	return f.Float()
 }
 
 // Number is like Float for a column that may hold anything: it records an error only for a number that is unclear, such as 1,234.

@@ -64,6 +64,12 @@ func TestFloat(t *testing.T) {
 	})
 }
 
+func TestAmount(t *testing.T) {
+	checkSpellings(t, required("v"), Field.Amount, []spelling{
+		{"k,v\na,\"9,000\"", "9000"}, {"k;v\na;9.000", "9000"}, {"k,v\na,1.234", "1.234"}, {"k;v\na;1,234", "1.234"},
+	}, nil)
+}
+
 func TestInt(t *testing.T) {
 	checkSpellings(t, required("v"), Field.Int, []spelling{
 		{"v\n007\n-4\n12.0\n1e3\n12,195\n9223372036854775807", "7 -4 12 1000 12195 9223372036854775807"},

@@ -45,7 +45,7 @@ func FuzzCSV(f *testing.F) {
 // FuzzJSON checks that an object is accepted just when encoding/json accepts it, with the same members.
 func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{
-		`{"a":1,"b":[{"c":null},-0.5e3]}`, `{"\u00e9":"\ud83d\ude00\n\/","x":"\ud83d"}`, `{"a":01}`, `{"a":1,}`, `{"a":[}]}`, "{\"a\":\"\t\"}", `{"a":"\\"}`,
+		`{"a":1,"b":[{"c":null},-0.5e3]}`, `{"\u00e9":"\ud83d\ude00\n\/","x":"\ud83d"}`, `{"a":-0.5,"b":"x"}`, `{"a":01,"b":1.}`, `{"a":null,"b":1e3}`, `{"a":01}`, `{"a":1,}`, `{"a":[}]}`, "{\"a\":\"\t\"}", `{"a":"\\"}`,
 	} {
 		f.Add(seed)
 	}
@@ -56,6 +56,7 @@ func FuzzJSON(f *testing.F) {
 		var want map[string]json.RawMessage
 		wantErr := json.NewDecoder(strings.NewReader(text)).Decode(&want)
 		s := newJSONSource(windowOn([]byte(text), 1))
+		_ = s.split([]byte(`{"a":1,"b":2}`)) // so that objects of this shape take the quick way
 		if err := s.split([]byte(text)); (err == nil) != (wantErr == nil) {
 			t.Fatalf("got %v; encoding/json gives %v", err, wantErr)
 		} else if err != nil {

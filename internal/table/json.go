@@ -18,6 +18,7 @@ const lookAheadRows = 1000
 type jsonSource struct {
 	jsonScanner
 	head     []byte // the first rows, as they are in the file
+	inLines  bool   // the file starts with an object, not an array
 	empty    bool   // the file has no rows, and so cannot show its columns
 	keys     []jsonKey
 	byMatch  map[string]int // places in keys
@@ -27,6 +28,7 @@ type jsonSource struct {
 	watched  [][]int   // for each column, the keys that may hold it
 	row      int
 	unquoted []byte
+	cutErr   error // what follows the last part
 }
 
 // A jsonKey is all the spellings of one key, with its latest value.
@@ -70,6 +72,7 @@ func openJSON(text *window) (*jsonSource, *header, error) {
 		}
 		s := newJSONSource(text)
 		s.head, s.empty = ahead.text.buffer, ahead.row == 0
+		s.inLines = bytes.HasPrefix(bytes.TrimSpace(s.head), []byte("{"))
 		var titles []string
 		for _, key := range ahead.keys {
 			titles = append(titles, key.title)
@@ -107,11 +110,10 @@ func (s *jsonSource) next() (int, error) {
 	s.row++
 	s.unquoted = s.unquoted[:0]
 	for i, m := range s.members {
-		token := s.object[m.key.start:m.key.end]
 		if i == len(s.previous) {
 			s.previous = append(s.previous, seenKey{})
 		}
-		if s.previous[i].token != string(token) {
+		if token := s.object[m.key.start:m.key.end]; s.reshaped && s.previous[i].token != string(token) {
 			if s.previous[i], err = s.lookUp(token, line); err != nil {
 				return 0, err
 			}
@@ -122,6 +124,7 @@ func (s *jsonSource) next() (int, error) {
 		}
 		key.row, key.value = s.row, m.value
 	}
+	s.reshaped = false
 	return line, nil
 }
 

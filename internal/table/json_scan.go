@@ -18,10 +18,12 @@ type member struct{ key, value span }
 
 // A jsonScanner splits text into valid objects and their members.
 type jsonScanner struct {
-	text    *window
-	inArray bool
-	object  []byte
-	members []member
+	text     *window
+	inArray  bool
+	object   []byte
+	members  []member
+	shape    shape
+	reshaped bool // the keys may differ from those of the object before
 }
 
 // scan reads the next object that has members, and returns its line or io.EOF.
@@ -74,6 +76,10 @@ func (s *jsonScanner) skipToObject() error {
 
 // split finds the object at the start of text, and its members.
 func (s *jsonScanner) split(text []byte) error {
+	if s.splitByShape(text) {
+		return nil
+	}
+	s.reshaped = true
 	tokens := jsonlite.Tokenize(view(text))
 	next := func() string {
 		token, _ := tokens.Next()
@@ -110,6 +116,7 @@ func (s *jsonScanner) split(text []byte) error {
 		}
 	}
 	s.object = text[:spanIn(text, token).end]
+	s.learnShape()
 	return nil
 }
 

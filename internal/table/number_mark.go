@@ -39,7 +39,7 @@ func (c *column) settleMark(text string, whole bool) decimalMark {
 		return usual
 	case hasUsual && whole:
 		return usual.other()
-	case !hasUsual && (whole || trimCurrency(text) != text || c.besideWhole && (separator == ',' || separator == ';')):
+	case !hasUsual && (whole || c.isAmount || trimCurrency(text) != text || c.besideWhole && (separator == ',' || separator == ';')):
 		return usual
 	}
 	return markUnknown

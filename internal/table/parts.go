@@ -9,17 +9,17 @@ import (
 const (
 	// mostPartsAtOnce bounds the memory. One goroutine cuts the parts, and could not feed more.
 	mostPartsAtOnce = 32
-	// partRows is the size of a part of JSON or Parquet.
+	// partRows is the size of a part of Parquet or of a JSON array.
 	partRows = 16 << 10
 )
 
-// InParts reads the remaining rows in parts, for CSV and flat Parquet on several threads. It calls read with a Reader of
-// each part, which read must read to its end with fields of that Reader, and then merge with the
-// results, one at a time and in the file's order. The parts do not depend on the number of threads.
-// It returns the file's first fault, just as Next would have found it, or merge's error. In a stream, times are
-// the exception: the order of day and month that one part shows is not passed on to the others.
+// InParts reads the remaining rows in parts, on several threads except for JSON arrays and nested Parquet.
+// It calls read with a Reader of each part, which read must read to its end with fields of that Reader, and
+// then merge with the results, one at a time and in the file's order. The parts do not depend on the number
+// of threads. It returns the file's first fault, just as Next would have found it, or merge's error. Times in
+// a stream are the exception: the order of day and month that one part shows is not passed on to the others.
 func InParts[T any](r *Reader, threads int, read func(part *Reader) T, merge func(T) error) error {
-	if r.json != nil || r.parquet != nil && !r.parquet.isFlat() {
+	if r.json != nil && !r.json.inLines || r.parquet != nil && !r.parquet.isFlat() {
 		defer func() { r.rationed = false }()
 		for r.rationed, r.ration = true, 0; r.ration == 0 && r.err == nil; {
 			r.ration = partRows
@@ -69,11 +69,14 @@ func (r *Reader) newPart() *Reader {
 		name: r.name, input: &input{}, header: r.header, again: r.again,
 		columns: make(map[string]*column, len(r.columns)), renamed: r.renamed, dateOrder: r.dateOrder,
 	}
-	if s := r.csv; s != nil {
+	switch s := r.csv; {
+	case s != nil:
 		part.csv = &csvSource{csvScanner: csvScanner{dialect: s.dialect, text: &window{}}, layout: s.layout, head: s.head, decimal: s.decimal, isPart: true}
-		part.csv.totals.above = s.totals.above
-		part.source = part.csv
-	} else {
+		part.source, part.csv.totals.above = part.csv, s.totals.above
+	case r.json != nil:
+		part.json = r.json.newPart()
+		part.source = part.json
+	default:
 		part.parquet = r.parquet.newPart(part.fail)
 		part.source = part.parquet
 	}
@@ -87,6 +90,8 @@ func (r *Reader) newPart() *Reader {
 func (r *Reader) cutInto(part *Reader, running int) error {
 	if r.csv != nil {
 		return r.csv.cutInto(part.csv)
+	} else if r.json != nil {
+		return r.json.cutInto(part.json)
 	}
 	return r.parquet.cutInto(part.parquet, running)
 }
@@ -103,7 +108,7 @@ func (s *csvSource) cutInto(part *csvSource) error {
 			text = s.text.rest()[:size]
 		}
 		if len(text) > 0 {
-			*part.text = window{buffer: append(part.text.buffer[:0], text...), end: len(text), filled: len(text), line: s.text.line, err: io.EOF}
+			part.text.hold(text, s.text.line)
 			part.totals = totalsWatch{above: part.totals.above}
 			s.text.start += len(text)
 			s.text.line += bytes.Count(text, []byte{s.newline})

@@ -49,6 +49,8 @@ func TestPartsReadAsNextDoes(t *testing.T) {
 		"totals at the end":    "a,b\n" + plain + totals,
 		"totals as data":       "a,b\nx,1\n" + totals + plain + totals,
 		"JSON":                 strings.Repeat(`{"a":"x","b":1}`+"\n", 2*partRows+1),
+		"a JSON array":         "[" + strings.Repeat(`{"a":"x","b":1},`+"\n", 2*partRows) + `{"b":2}]`,
+		"JSON in any layout":   strings.Repeat(`{"a":"x","b":1}`+"\r\n"+`{"b":2e3,"a":[`+"\n{},\n{}\n]}\n", 12_000) + strings.Repeat(`{"a":"y","b":3},`, 40_000) + "\n",
 		"JSON with a fault":    strings.Repeat(`{"a":"x","b":1}`+"\n", partRows+5) + `{"a":"x"}`,
 	} {
 		whole := mustOpen(t, file, required("a", "b"))

@@ -42,7 +42,14 @@ func openWindow(content io.Reader) (*window, error) {
 
 // windowOn returns a window on a copy of text, which starts at the given line.
 func windowOn(text []byte, line int) *window {
-	return &window{buffer: bytes.Clone(text), end: len(text), filled: len(text), line: line, err: io.EOF}
+	w := new(window)
+	w.hold(text, line)
+	return w
+}
+
+// hold is windowOn for a window whose buffer can be used again.
+func (w *window) hold(text []byte, line int) {
+	*w = window{buffer: append(w.buffer[:0], text...), end: len(text), filled: len(text), line: line, err: io.EOF}
 }
 
 func (w *window) rest() []byte { return w.buffer[w.start:w.end] }
