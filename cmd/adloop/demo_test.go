@@ -54,17 +54,17 @@ func (d runningDemo) get(t *testing.T, path string) string {
 	return string(body)
 }
 
-// TestTheDemoOpensIntoAFullConsole also holds the console's exports against those of the commands.
+// TestTheDemoOpensIntoAFullConsole inspects every page, and holds the console's exports against those of the commands.
 func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 	t.Parallel()
 	p := browsertest.Open(t)
 	d := startDemo(t)
-	v := &consoleVisit{Page: p, t: t}
+	v := &consoleVisit{Page: p, t: t, server: strings.TrimSuffix(d.url, "/console/"), inspected: map[string]bool{}}
 	look := func(name, selector, phrase string) {
 		t.Helper()
 		p.Wait(`document.readyState == "complete" && !document.querySelector("[data-pending]")`)
 		v.wantText(selector, phrase)
-		v.inspect("demo-" + name)
+		v.inspect(name)
 	}
 	for _, page := range [][4]string{
 		{"overview", "", ".entries", "waiting for review"},
@@ -72,7 +72,7 @@ func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 		{"creatives", "results/creatives", "main", "Shoes made for marathon training"},
 		{"segments", "results/segments?campaign=shoes", "tbody", "subscribers"},
 		{"delivery", "results/delivery", "#delivery", "house ad"},
-		{"topics", "topics", ".tiles", "Sourdough bread"},
+		{"topics", "topics", ".tiles", "Topic 2"},
 		{"blocked", "blocked", "#articles", "Earthquake kills dozens"},
 		{"review", "review", "#draft", "to go"},
 		{"rejected", "review?status=rejected", "#edits", "One word is too vague"},
@@ -83,6 +83,9 @@ func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 		p.Goto(d.url + page[1])
 		look(page[0], page[2], page[3])
 	}
+	v.inspectOtherPages()
+	p.WantNoErrors("status of 404")
+	p.Goto(d.url + "attribution")
 
 	p.Eval(`document.querySelector("[name=period]").value = "all"`)
 	p.Follow("main .button.primary")

@@ -71,9 +71,12 @@ func (p *Page) Screenshot(name string) {
 	}
 }
 
-// Violations returns what axe-core finds serious or critical in the page.
+// ColourRules are those of axe-core that a page can break by its colours alone.
+var ColourRules = []string{"color-contrast", "link-in-text-block"}
+
+// Violations returns what axe-core finds serious or critical in the page, by some of its rules or else by all.
 // Without `npm ci` it fails the test in CI, and elsewhere says so and returns false.
-func (p *Page) Violations() (violations []string, checked bool) {
+func (p *Page) Violations(rules ...string) (violations []string, checked bool) {
 	p.t.Helper()
 	axe, err := os.ReadFile(filepath.Join(testdata.Checkout(p.t), "node_modules", "axe-core", "axe.min.js"))
 	if err != nil && os.Getenv("CI") == "" {
@@ -84,8 +87,12 @@ func (p *Page) Violations() (violations []string, checked bool) {
 	if p.Eval(`"axe" in window`) == false {
 		run(p, "loading axe-core", evaluate(string(axe)+";0"))
 	}
+	only := "undefined"
+	if len(rules) > 0 {
+		only = `["` + strings.Join(rules, `","`) + `"]`
+	}
 	// Preloading would fetch style sheets, which the page's policy may forbid.
-	return run(p, "axe-core", chromedp.Evaluate[[]string](`axe.run({resultTypes: ["violations"], preload: false}).then(result =>
+	return run(p, "axe-core", chromedp.Evaluate[[]string](`axe.run({resultTypes: ["violations"], preload: false, runOnly: `+only+`}).then(result =>
 		result.violations.filter(v => v.impact == "serious" || v.impact == "critical").map(v =>
 			location.pathname + ": " + v.id + " at " + v.nodes.slice(0, 5).map(node => node.target).join("; ") + "\n" + v.nodes[0].failureSummary))`,
 		chromedp.EvalAwaitPromise)), true

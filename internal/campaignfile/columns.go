@@ -29,6 +29,11 @@ var settings = []setting{
 	{"segments", "targeting.segments", asList}, {"devices", "targeting.devices", asDevices},
 }
 
+// isBlank takes NA, n/a or a dash for an empty cell, but not where NA may be a name, nor a question mark for no limit.
+func isBlank(column string, f table.Field) bool {
+	return f.Empty() || f.Missing() && column != "brand" && column != "segments" && f.String() != "?"
+}
+
 func asText(f table.Field) any  { return f.String() }
 func asInt(f table.Field) any   { return f.Int() }
 func asFloat(f table.Field) any { return f.Float() }

@@ -82,7 +82,7 @@ func (d *draft) lineOf(fault error) int {
 func (d *draft) add(r *table.Reader) (size int) {
 	for _, s := range settings {
 		field := r.Field(s.column)
-		if field.Empty() {
+		if isBlank(s.column, field) {
 			continue
 		}
 		value, err := json.Marshal(s.read(field))
@@ -93,9 +93,15 @@ func (d *draft) add(r *table.Reader) (size int) {
 		}
 		d.cells[s.column], size = value, size+len(value)
 	}
+	optional := func(column string) string {
+		if isBlank(column, r.Field(column)) {
+			return ""
+		}
+		return r.Field(column).String()
+	}
 	anchor := ad.Anchor{
-		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(), CTA: r.Field("cta").String(),
-		ImageURL: r.Field("image_url").String(), Layout: r.Field("layout").String(),
+		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(),
+		CTA: optional("cta"), ImageURL: optional("image_url"), Layout: optional("layout"),
 	}
 	if anchor != (ad.Anchor{}) {
 		if err := ad.CheckText("text", anchor.Text, 1, 2*ad.MaxAnchorText); err != nil {

@@ -94,3 +94,14 @@ func TestAMisspeltRestraintIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestWordsForNothingAreEmptyCells(t *testing.T) {
+	const header = "id,brand,destination,text,segments,cta,image_url,keywords,max_impressions,paused,end\nshoes,NA,https://example.com,One,NA,"
+	want := spell(t, header+",,,,,\n")
+	if got := spell(t, header+"-,NULL,n/a,None,NA,-\n"); got != want || strings.Count(got, `"NA"`) != 2 {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if _, err := read([]byte(header+",,,?,,\n"), 0); err == nil {
+		t.Error("a cap that is not known yet was taken for none")
+	}
+}
