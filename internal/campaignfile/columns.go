@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/adloop/adloop/internal/table"
 )
 
@@ -34,7 +36,10 @@ func isBlank(column string, f table.Field) bool {
 	return f.Empty() || f.Missing() && column != "brand" && column != "segments" && f.String() != "?"
 }
 
-func asText(f table.Field) any  { return f.String() }
+// textOf joins accents to their letters, as a Mac may not, or the same sheet saved there would make other ads.
+func textOf(f table.Field) string { return norm.NFC.String(f.String()) }
+
+func asText(f table.Field) any  { return textOf(f) }
 func asInt(f table.Field) any   { return f.Int() }
 func asFloat(f table.Field) any { return f.Float() }
 func asBool(f table.Field) any  { return f.Bool() }
@@ -45,7 +50,7 @@ func asList(f table.Field) any {
 	if strings.HasPrefix(f.String(), "[") {
 		return asJSON(f)
 	}
-	return SplitList(f.String())
+	return SplitList(textOf(f))
 }
 
 // asDevices also takes the editor's word for a mobile.
@@ -71,7 +76,7 @@ func asFrequencyCap(f table.Field) any {
 // SplitList returns the entries of a list as people type one: apart by commas, semicolons, bars or lines.
 func SplitList(list string) (entries []string) {
 	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		if entry = strings.TrimSpace(strings.ReplaceAll(entry, "\u00a0", " ")); entry != "" {
 			entries = append(entries, entry)
 		}
 	}

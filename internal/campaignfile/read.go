@@ -97,10 +97,10 @@ func (d *draft) add(r *table.Reader) (size int) {
 		if isBlank(column, r.Field(column)) {
 			return ""
 		}
-		return r.Field(column).String()
+		return textOf(r.Field(column))
 	}
 	anchor := ad.Anchor{
-		ID: r.Field("anchor_id").ID(), Text: r.Field("text").String(),
+		ID: r.Field("anchor_id").ID(), Text: textOf(r.Field("text")),
 		CTA: optional("cta"), ImageURL: optional("image_url"), Layout: optional("layout"),
 	}
 	if anchor != (ad.Anchor{}) {

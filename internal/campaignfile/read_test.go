@@ -105,3 +105,10 @@ func TestWordsForNothingAreEmptyCells(t *testing.T) {
 		t.Error("a cap that is not known yet was taken for none")
 	}
 }
+
+func TestAccentsApartAndHardSpacesInListsReadAsTyped(t *testing.T) {
+	const sheet = "id,brand,destination,text,cta,keywords\nshoes,Caf\u00e9,https://example.com,Caf\u00e9,Caf\u00e9,caf\u00e9 noir\n"
+	if got, want := spell(t, strings.NewReplacer("\u00e9", "e\u0301", " ", "\u00a0").Replace(sheet)), spell(t, sheet); got != want {
+		t.Errorf("got  %+q\nwant %+q", got, want)
+	}
+}

@@ -41,6 +41,13 @@ func standingOf(reason ad.Reason) standing {
 	return cmp.Or(standings[reason], standing{Label: string(reason), group: "active"})
 }
 
+// refusalOf is standingOf for a request that got no ad, where a campaign's good state is the cause.
+func refusalOf(reason ad.Reason) standing {
+	return cmp.Or(map[ad.Reason]standing{
+		ad.Paced: {Label: "Held back by pacing", Tone: "info"}, ad.NotStarted: {Label: "Not started yet", Tone: "info"},
+	}[reason], standingOf(reason))
+}
+
 type campaignRow struct {
 	*ad.Campaign
 	Standing standing

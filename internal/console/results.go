@@ -163,7 +163,7 @@ func (s *scope) Tabs() []link {
 func (s *scope) page(name string, data any) page {
 	p := page{Template: name, Title: "Results", Lead: "All campaigns together.", Section: "results", Assets: []string{"figures.css"}, Data: data}
 	if s.Campaign != nil {
-		p.Title, p.Lead = "Results of "+cmp.Or(s.Campaign.Brand, s.ID), "The campaign "+s.ID+"."
+		p.Title, p.Lead = "Results of "+cmp.Or(s.Campaign.Brand, s.ID), s.ID
 		if !s.Editable() {
 			p.Lead = "Known only from imported decisions."
 		}

@@ -45,7 +45,7 @@ func reasonRows(report *engine.Report) (unserved, ignored []reasonRow) {
 	for _, counts := range []map[string]int64{report.NoAd, report.IgnoredEvents} {
 		for name, n := range counts {
 			reason := ad.Reason(name)
-			row := reasonRow{Reason: reason, Label: cmp.Or(ignoredEventLabels[reason], standingOf(reason).Label), Meaning: reasonMeanings[reason], Count: n}
+			row := reasonRow{Reason: reason, Label: cmp.Or(ignoredEventLabels[reason], refusalOf(reason).Label), Meaning: reasonMeanings[reason], Count: n}
 			if reason == ad.Bot || reason == ad.Prefetch || reason.IsIgnoredEvent() {
 				ignored = append(ignored, row)
 			} else {

@@ -44,7 +44,7 @@ func (a *analysis) whatIfTarget(f *form) (t engine.Target, title string) {
 		if t.Rule, err = bandit.Parse(policy); err != nil {
 			f.fail("other", err.Error())
 		}
-		changes = append(changes, clip(policy, 60))
+		changes = append(changes, "the policy "+clip(policy, 60))
 	}
 	if len(f.only(weightFields...)) > 0 {
 		typed := ad.WeightSettings{Performance: f.number("performance"), Quality: f.number("quality"), Novelty: f.number("novelty"), Duplicate: f.number("duplicate")}

@@ -77,7 +77,7 @@ func (c *Console) explain(r *request, view *whyView) error {
 	view.Serves = slices.ContainsFunc(answer.Campaigns, func(v engine.CampaignVerdict) bool { return v.Reason == "" })
 	shown, pager := paginate(r, answer.Campaigns, 25)
 	for _, verdict := range shown {
-		row := whyVerdict{verdict, standingOf(verdict.Reason)}
+		row := whyVerdict{verdict, refusalOf(verdict.Reason)}
 		switch verdict.Reason {
 		case "":
 			row.Standing.Label = "Would serve"
@@ -119,12 +119,12 @@ func (c *Console) unserved(most int) (rows []unservedRow) {
 	for _, u := range all[:min(len(all), most)] {
 		q := u.Request
 		if u.Reason == engine.UnknownSite {
-			rows = append(rows, unservedRow{u, standingOf(u.Reason), linkTo("/console/sites", "host", q.Site)})
+			rows = append(rows, unservedRow{u, refusalOf(u.Reason), linkTo("/console/sites", "host", q.Site)})
 			continue
 		} else if q.URL != "" {
 			q.Site = "" // the page names it
 		}
-		rows = append(rows, unservedRow{u, standingOf(u.Reason), linkTo("/console/why", "url", q.URL, "site", q.Site, "placement", q.Placement,
+		rows = append(rows, unservedRow{u, refusalOf(u.Reason), linkTo("/console/why", "url", q.URL, "site", q.Site, "placement", q.Placement,
 			"campaign", q.Campaign, "topic", q.Topic, "keywords", strings.Join(q.Keywords, ", "), "segment", q.User.Segment, "device", q.User.Device())})
 	}
 	return rows
