@@ -81,6 +81,9 @@ type Document struct {
 	Centre   *TopicCentre // its topic's, if that moved when it joined
 }
 
+// An ArticleUpdate turns what is stored of an article, or nil, into what is to be stored, or nil for no change.
+type ArticleUpdate func(stored *Document) *Document
+
 // A TopicCentre is the mean embedding of a topic's articles.
 type TopicCentre struct {
 	Topic    Topic

@@ -24,7 +24,7 @@ type articleRow struct {
 	page      ad.Page
 	label     *ad.SafetyLabel
 	embedding ad.Embedding
-	update    store.ArticleUpdate
+	update    ad.ArticleUpdate
 }
 
 // articleBatchBytes is how much text the threads analyse at a time. A server may wait for the database meanwhile.

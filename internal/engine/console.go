@@ -14,7 +14,7 @@ func (e *Engine) Campaigns() []*ad.Campaign {
 }
 
 // Verdict returns the update that gives an article a person's verdict, or with a nil label leaves it to the model again.
-func (e *Engine) Verdict(address ad.Address, label *ad.SafetyLabel) ArticleUpdate {
+func (e *Engine) Verdict(address ad.Address, label *ad.SafetyLabel) ad.ArticleUpdate {
 	reader := e.reader()
 	if label != nil {
 		return reader.Supplied(address, ad.Page{}, label)

@@ -47,7 +47,7 @@ func (e *Engine) fetch(ctx context.Context, job ad.Job) error {
 		return err
 	}
 	if e.catchUp(ctx); e.justFetched(job) {
-		return e.finishReading(ctx, []ad.Job{job}, []ArticleUpdate{func(*ad.Document) *ad.Document { return nil }})
+		return e.finishReading(ctx, []ad.Job{job}, []ad.ArticleUpdate{func(*ad.Document) *ad.Document { return nil }})
 	}
 	page, failure := e.fetchPage(ctx, job.URL)
 	if ctx.Err() != nil {
@@ -60,7 +60,7 @@ func (e *Engine) fetch(ctx context.Context, job ad.Job) error {
 	if failure != nil && ad.CodeOf(failure) != ad.Forbidden {
 		e.options.Log.Warn("an article could not be read", "url", job.URL, "error", failure)
 	}
-	return e.finishReading(ctx, []ad.Job{job}, []ArticleUpdate{e.reader().fetched(addressOf(job), page, failure)})
+	return e.finishReading(ctx, []ad.Job{job}, []ad.ArticleUpdate{e.reader().fetched(addressOf(job), page, failure)})
 }
 
 // justFetched reports whether a job comes from a server that had not yet heard of the article's last fetch.

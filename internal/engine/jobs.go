@@ -46,7 +46,7 @@ func (e *Engine) workLocally(ctx context.Context) error {
 		if len(jobs)+len(stale) == 0 {
 			return nil
 		}
-		updates := make([]ArticleUpdate, len(jobs))
+		updates := make([]ad.ArticleUpdate, len(jobs))
 		for i, job := range jobs {
 			updates[i] = e.reader().Supplied(addressOf(job), *job.Page, nil)
 		}
@@ -58,7 +58,7 @@ func (e *Engine) workLocally(ctx context.Context) error {
 
 func addressOf(job ad.Job) ad.Address { return ad.Address{ID: job.Article, URL: job.URL} }
 
-func (e *Engine) finishReading(ctx context.Context, jobs []ad.Job, updates []ArticleUpdate) error {
+func (e *Engine) finishReading(ctx context.Context, jobs []ad.Job, updates []ad.ArticleUpdate) error {
 	if len(jobs) == 0 {
 		return nil
 	}

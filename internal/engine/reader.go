@@ -33,7 +33,7 @@ func (e *Engine) reader() *Reader {
 
 // Supplied returns the update for text that a trusted caller gave, with a person's verdict if label is not nil.
 // The page may be empty, to label an article by its address alone.
-func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabel) ArticleUpdate {
+func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabel) ad.ArticleUpdate {
 	var read *ad.Document
 	if page != (ad.Page{}) {
 		if read = r.analyse(address, page, page.Text != ""); !read.Supplied {
@@ -60,7 +60,7 @@ func (r *Reader) Supplied(address ad.Address, page ad.Page, label *ad.SafetyLabe
 }
 
 // fetched returns the update for the outcome of a fetch. A failure keeps what was read before.
-func (r *Reader) fetched(address ad.Address, page ad.Page, failure error) ArticleUpdate {
+func (r *Reader) fetched(address ad.Address, page ad.Page, failure error) ad.ArticleUpdate {
 	var read *ad.Document
 	if failure == nil {
 		read = r.analyse(address, page, false)

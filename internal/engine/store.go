@@ -40,15 +40,12 @@ type Settings interface {
 	CampaignRecord(ctx context.Context, id string) (ad.CampaignRecord, error)
 }
 
-// An ArticleUpdate turns what is stored of an article, or nil, into what is to be stored, or nil for no change.
-type ArticleUpdate = func(stored *ad.Document) *ad.Document
-
 // Articles are those that have been read.
 type Articles interface {
 	Articles(ctx context.Context, after int64, visit func(*ad.Article)) (last int64, err error)
 	Document(context.Context, ad.ArticleID) (*ad.Document, error)
 	ArticleVerdicts(ctx context.Context, after int64, visit func(*ad.Document)) error
-	UpdateArticles(context.Context, []ad.ArticleID, ArticleUpdate) error
+	UpdateArticles(context.Context, []ad.ArticleID, ad.ArticleUpdate) error
 	ForgetUnreadable(ctx context.Context, before int64) error
 	Topics(ctx context.Context, embedder string) ([]ad.TopicCentre, error)
 }
@@ -58,7 +55,7 @@ type Jobs interface {
 	DueJobs(ctx context.Context, now time.Time, kind ad.JobKind, limit int) ([]ad.Job, error)
 	EndJobs(context.Context, []ad.Job) error
 	PostponeJob(context.Context, ad.Job) error
-	FinishReading(context.Context, []ad.Job, []ArticleUpdate) error
+	FinishReading(context.Context, []ad.Job, []ad.ArticleUpdate) error
 	FinishWriting(context.Context, ad.Job, []ad.Candidate) error
 	DropWriting(ctx context.Context, kept int) error
 }

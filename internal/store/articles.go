@@ -96,13 +96,9 @@ func (q *session) document(id ad.ArticleID) *ad.Document {
 	return nil
 }
 
-// An ArticleUpdate turns what is stored of an article, or nil, into what is to be stored.
-// It returns nil to change nothing.
-type ArticleUpdate = func(stored *ad.Document) *ad.Document
-
 // FinishReading updates the articles of jobs and ends the jobs, all at once.
 // Each update sees the article as it is within the transaction, so none undoes another's.
-func (s *Store) FinishReading(ctx context.Context, jobs []ad.Job, updates []ArticleUpdate) error {
+func (s *Store) FinishReading(ctx context.Context, jobs []ad.Job, updates []ad.ArticleUpdate) error {
 	return s.write(ctx, func(q *session) {
 		for i, job := range jobs {
 			q.updateArticle(job.Article, updates[i])
@@ -114,7 +110,7 @@ func (s *Store) FinishReading(ctx context.Context, jobs []ad.Job, updates []Arti
 }
 
 // UpdateArticles is FinishReading without jobs.
-func (s *Store) UpdateArticles(ctx context.Context, ids []ad.ArticleID, update ArticleUpdate) error {
+func (s *Store) UpdateArticles(ctx context.Context, ids []ad.ArticleID, update ad.ArticleUpdate) error {
 	return s.write(ctx, func(q *session) {
 		for _, id := range ids {
 			q.updateArticle(id, update)
@@ -123,7 +119,7 @@ func (s *Store) UpdateArticles(ctx context.Context, ids []ad.ArticleID, update A
 }
 
 // updateArticle reports whether it wrote anything.
-func (q *session) updateArticle(id ad.ArticleID, update ArticleUpdate) bool {
+func (q *session) updateArticle(id ad.ArticleID, update ad.ArticleUpdate) bool {
 	stored := q.document(id)
 	if q.err != nil {
 		return false

@@ -8,7 +8,7 @@ import (
 
 // SetVerdict stores an update that gives an article a person's verdict or takes one back. While it stands,
 // a verdict on an article with text is also a label for the safety model.
-func (s *Store) SetVerdict(ctx context.Context, id ad.ArticleID, update ArticleUpdate) error {
+func (s *Store) SetVerdict(ctx context.Context, id ad.ArticleID, update ad.ArticleUpdate) error {
 	return s.write(ctx, func(q *session) {
 		if !q.updateArticle(id, update) {
 			return

@@ -161,7 +161,7 @@ func (im *Importer) Feedback(f ad.Feedback) bool {
 func (im *Importer) SafetyLabel(l *ad.SafetyLabel) bool { return im.q.addSafetyLabel(l) }
 
 // Article updates an article, and stores its embedding if there is one.
-func (im *Importer) Article(id ad.ArticleID, update ArticleUpdate, e ad.Embedding) bool {
+func (im *Importer) Article(id ad.ArticleID, update ad.ArticleUpdate, e ad.Embedding) bool {
 	changed := im.note(im.q.updateArticle(id, update), ad.TopicsChanged, "")
 	return im.q.addEmbedding(id, e) || changed
 }

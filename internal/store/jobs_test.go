@@ -21,7 +21,7 @@ func (f *fixture) wantDue(at time.Time, kind ad.JobKind, want ...ad.Job) {
 }
 
 func (f *fixture) finishReading(job ad.Job) {
-	f.must(f.FinishReading(f.t.Context(), []ad.Job{job}, []ArticleUpdate{func(*ad.Document) *ad.Document { return &ad.Document{URL: job.URL} }}))
+	f.must(f.FinishReading(f.t.Context(), []ad.Job{job}, []ad.ArticleUpdate{func(*ad.Document) *ad.Document { return &ad.Document{URL: job.URL} }}))
 }
 
 func TestJobsSurviveAReopenUntilTheyEnd(t *testing.T) {

@@ -63,7 +63,7 @@ func TestSeveralWritersAgree(t *testing.T) {
 		})
 		repeat(func(round int) error {
 			var jobs []ad.Job
-			var updates []ArticleUpdate
+			var updates []ad.ArticleUpdate
 			for _, id := range []int{1 + rand.IntN(shared), 1 + rand.IntN(shared), 100 + peer*rounds + round} {
 				jobs = append(jobs, ad.Job{Article: ad.ArticleID(id)})
 				updates = append(updates, func(d *ad.Document) *ad.Document {
