@@ -108,6 +108,9 @@ func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*tab
 		}
 		if !same {
 			name := idBytes(r, id, f.id)
+			if table.IsGap(name) {
+				_ = r.Failf("%s is %s, which stands for no value; such rows would count as one journey", f.id, name)
+			}
 			p.slots, p.ids = append(p.slots, slotOf(name)), append(p.ids, name...)
 			run := rowRun{line: r.Line(), idEnd: len(p.ids), outcome: attribution.Outcome{End: attribution.NoTime}}
 			if f.layout == journeysLayout {

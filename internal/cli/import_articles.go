@@ -114,7 +114,7 @@ func articleParser(run *importRun, r *table.Reader) func() articleRow {
 	embedding := run.embeddingParser(r)
 	return func() articleRow {
 		row := articleRow{page: ad.Page{Title: title.String(), Text: text.String()}.Clip(), embedding: embedding()}
-		if !link.Empty() {
+		if !link.Missing() {
 			var err error
 			row.address, err = ad.ParseAddress(link.String())
 			check(r, err)

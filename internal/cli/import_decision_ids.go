@@ -17,7 +17,7 @@ const dayMillis = 24 * 60 * 60 * 1000
 // identify gives the row an id that holds its time and is the same whenever the row is imported.
 // An id of adloop's own is kept. Rows without a time are dated 1970, and so come before all others.
 func (p *decisionParser) identify(row *ad.LogRow) error {
-	foreign, at := p.id.ID(), orElse(p.at, table.Field.Time, time.Time{}).Truncate(time.Millisecond)
+	foreign, at := givenID(p.id), orElse(p.at, table.Field.Time, time.Time{}).Truncate(time.Millisecond)
 	timed := !p.at.Missing()
 	if id, ok := ownID(foreign); ok && (!timed || at.Equal(id.Time())) {
 		row.ID, at = id, id.Time()

@@ -95,7 +95,7 @@ func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) 
 
 func (p *decisionParser) parseAd(row *ad.LogRow) (err error) {
 	row.Reason, row.CampaignID, row.Brand = ad.Imported, norm.NFC.String(p.campaign.ID()), p.brand.String()
-	row.AnchorID, row.CandidateID, row.Text = p.anchor.ID(), p.candidate.ID(), p.text.String()
+	row.AnchorID, row.CandidateID, row.Text = givenID(p.anchor), givenID(p.candidate), p.text.String()
 	row.Policy, row.Propensity = p.policy.String(), orElse(p.propensity, table.Field.Float, 0)
 	if !p.propensity.Missing() && !(row.Propensity > 0 && row.Propensity <= 1) {
 		return fmt.Errorf("propensity must be above 0 and at most 1, or empty, not %g", row.Propensity)
@@ -129,7 +129,7 @@ func parseSlate(text string) ([]byte, error) {
 
 // parseArticle knows an article without a URL by its embedding, which would otherwise be lost.
 func (p *decisionParser) parseArticle(row *ad.LogRow) (err error) {
-	if row.ArticleURL = p.url.String(); row.ArticleURL == "" {
+	if row.ArticleURL = orElse(p.url, table.Field.String, ""); row.ArticleURL == "" {
 		if vector := row.Embedding.Vector; vector != nil {
 			packed, err := binary.Append(nil, binary.LittleEndian, vector)
 			row.Article = ad.TextAddress(ad.Page{Text: string(packed)}).ID
@@ -145,7 +145,7 @@ func (p *decisionParser) parseArticle(row *ad.LogRow) (err error) {
 }
 
 func (p *decisionParser) parseReader(row *ad.LogRow) (err error) {
-	if row.User, err = ad.NewUser(p.user.ID(), p.segment.ID(), nil); err == nil && !p.features.Missing() {
+	if row.User, err = ad.NewUser(givenID(p.user), p.segment.ID(), nil); err == nil && !p.features.Missing() {
 		row.User.Features, err = p.traits.get(p.features.Bytes(), parseFeatures)
 	}
 	row.Place.Segment = row.User.Segment

@@ -28,7 +28,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 	cell := func(name string) string { return r.Field(name).String() }
 	for r.Next() {
 		f := ad.Feedback{
-			CandidateID: r.Field("candidate_id").ID(), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),
+			CandidateID: givenID(r.Field("candidate_id")), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),
 			Note: cell("note"), Reviewer: cell("reviewer"), Embedding: embedding(), At: orElse(at, table.Field.Time, run.now),
 		}
 		if !approved.Missing() || !r.Has("type") {

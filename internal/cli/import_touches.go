@@ -23,7 +23,7 @@ func readTouches(_ *importRun, r *table.Reader, yield func(store.ImportRow) bool
 	user, at, channel, conversion, value, brand := r.Field("user_id"), r.Field("time"), r.Field("channel"), r.Field("conversion"), r.Field("value"), r.Field("brand")
 	seed, seen := maphash.MakeSeed(), map[uint64]int32{} // hashes, since there may be many millions
 	for r.Next() {
-		t := ad.Touch{UserID: user.ID(), At: at.Time().UTC().Truncate(time.Microsecond), Brand: brand.String(), Channel: channel.ID()}
+		t := ad.Touch{UserID: givenID(user), At: at.Time().UTC().Truncate(time.Microsecond), Brand: brand.String(), Channel: channel.ID()}
 		worth := orElse(value, table.Field.Amount, 0)
 		if t.Conversion = orElse(conversion, table.Field.Bool, worth > 0); t.Conversion && channel.Missing() {
 			t.Channel = ""

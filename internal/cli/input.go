@@ -133,7 +133,10 @@ func idBytes(r *table.Reader, f table.Field, name string) []byte {
 	return []byte(name)
 }
 
-// orElse reads a number, truth or time that may be missing.
+// givenID reads the id of a user or a record, which unlike a segment or a channel is never called NA or NULL.
+func givenID(f table.Field) string { return orElse(f, table.Field.ID, "") }
+
+// orElse reads a value that may be missing.
 func orElse[T any](f table.Field, read func(table.Field) T, fallback T) T {
 	if f.Missing() {
 		return fallback

@@ -73,7 +73,7 @@ var grids = map[string]grid{
 		return []any{someHeadline(i), i%2 == 0, missingUnless(i > 0, shareCell(0.75)), hoursIn(9 * i)}
 	}),
 	"decisions": gridOf("request_id,timestamp,campaign_id,creative_text,propensity,click,value,user_id", 12, func(i int) []any {
-		return []any{idCell(500 + i), hoursIn(5 * i), "shoes", someHeadline(i % 3), missingUnless(i > 0, shareCell(0.25)), i%3 == 0, missingUnless(i == 3, moneyCell(1059.9)), idCell(i)}
+		return []any{idCell(500 + i), hoursIn(5 * i), "shoes", someHeadline(i % 3), missingUnless(i > 0, shareCell(0.25)), i%3 == 0, missingUnless(i == 3, moneyCell(1059.9)), missingUnless(i%4 > 0, idCell(i))}
 	}),
 }
 
@@ -214,6 +214,32 @@ func TestEveryFormOfATableGivesTheCleanResult(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAMissingIDNamesNoJourney(t *testing.T) {
+	inFolderOfCleanTables(t)
+	for _, line := range []string{"attribute FILE --model last", "import touches FILE"} {
+		file := "user_id,time,channel,conversion\nu,2026-03-04,Email,1\nNULL,2026-03-05,Email,1\n"
+		if _, err := (tableUse{commands: []string{line}}).result(t, []byte(file), false); err == nil || !strings.HasPrefix(err.Error(), "given:3: ") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func TestSpendTakesColumnFlags(t *testing.T) {
+	inFolderOfCleanTables(t)
+	use := tableUse{commands: []string{"attribute paths.csv --model linear --spend FILE --column spend=Budget --json"}}
+	if got, err := use.result(t, []byte("channel,Budget\nEmail,\"9,000\"\n"), false); err != nil || !strings.Contains(got, `"spend":9000`) {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestCTRLeavesOutRoundedIDs(t *testing.T) {
+	inFolderOfCleanTables(t)
+	file := "site_id,kind,click\n" + strings.Repeat("1.23457E+15,a,1\n2.2E+15,b,0\n", 20)
+	if got, err := (tableUse{commands: []string{"ctr train FILE --json"}}).result(t, []byte(file), false); err != nil || !strings.Contains(got, roundedIDs) {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -117,7 +117,7 @@ func (c *Console) planImport(r *request) (*importPlan, error) {
 	case len(content) > maxSheetBytes:
 		return nil, ad.Errorf(ad.TooLarge, "the file is larger than %d MB; split it", maxSheetBytes>>20)
 	}
-	reader, err := table.Open("-", table.Options{Columns: campaignfile.Columns(), Stdin: bytes.NewReader(content), DateOrder: r.form.text("date_order")})
+	reader, err := table.Open("-", table.Options{Columns: campaignfile.Columns(), Stdin: bytes.NewReader(content), MaxUnpacked: 16 * maxSheetBytes, DateOrder: r.form.text("date_order")})
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,13 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
+	"net/http"
 	"os"
 	"sync/atomic"
 
@@ -38,11 +41,12 @@ type input struct {
 	size    int64 // 0 if unknown
 	read    atomic.Int64
 
-	unzipped io.Closer
+	unzipped    io.Closer
+	maxUnpacked int64
 }
 
-func openInput(path string, stdin io.Reader) (*input, error) {
-	in := &input{raw: stdin}
+func openInput(path string, o Options) (*input, error) {
+	in := &input{raw: o.Stdin, maxUnpacked: cmp.Or(o.MaxUnpacked, math.MaxInt64)}
 	switch {
 	case path != "-":
 		file, err := os.Open(path)
@@ -53,7 +57,7 @@ func openInput(path string, stdin io.Reader) (*input, error) {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			in.size = info.Size()
 		}
-	case stdin == nil:
+	case o.Stdin == nil:
 		in.raw = os.Stdin
 	}
 	in.content = bufio.NewReaderSize(in, 64<<10)
@@ -62,7 +66,7 @@ func openInput(path string, stdin io.Reader) (*input, error) {
 		if err != nil {
 			return in, readFault(0, err)
 		}
-		in.content, in.gzipped, in.unzipped = bufio.NewReaderSize(unzipped, 64<<10), true, unzipped
+		in.content, in.gzipped, in.unzipped = bufio.NewReaderSize(http.MaxBytesReader(nil, unzipped, in.maxUnpacked), 64<<10), true, unzipped
 	}
 	// Peek hands over a read error only once, so it has to be reported here.
 	if _, err := in.content.Peek(16); err != nil && !errors.Is(err, io.EOF) {
@@ -140,6 +144,9 @@ func (in *input) close() (err error) {
 func readFault(line int, err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return faultf(0, "%v", failed.Err)
+	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge(large.Limit)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return faultf(line, "the file is cut short; copy or download it again")

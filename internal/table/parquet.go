@@ -35,12 +35,14 @@ func openParquet(in *input, fail func(error) error) (_ *parquetSource, _ *header
 	if len(file.Schema().Columns()) > MaxColumns {
 		return nil, nil, tooWide(0)
 	}
-	var rows int64
-	for _, group := range file.RowGroups() {
-		rows += group.NumRows()
+	var rows, size int64
+	for _, group := range file.Metadata().RowGroups {
+		rows, size = rows+group.NumRows, size+group.TotalByteSize
 	}
 	if rows != file.NumRows() {
 		return nil, nil, damaged(0, "its row counts disagree")
+	} else if size > in.maxUnpacked {
+		return nil, nil, tooLarge(in.maxUnpacked)
 	}
 	s := &parquetSource{file: file, halves: findHalfFloats(file), fail: fail, last: rows}
 	var titles []string

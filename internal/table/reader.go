@@ -64,7 +64,7 @@ func (r *Reader) open(path string, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.input, err = openInput(path, o.Stdin); err != nil {
+	if r.input, err = openInput(path, o); err != nil {
 		return err
 	}
 	if r.input.size > 0 {

@@ -221,6 +221,15 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestMaxUnpacked(t *testing.T) {
+	text := strings.Repeat("x", 1<<20)
+	for _, file := range []string{gzipped("a\n" + text), written(t, "parquet", []Heading{{"a", Text}}, [][]any{{text}})} {
+		wantRows(t, file, Options{MaxUnpacked: 8 << 20}, [][]string{{text}})
+		_, err := readText(file, Options{MaxUnpacked: 1 << 20})
+		wantFault(t, err, 0, "larger than the limit of 1 MiB")
+	}
+}
+
 func TestValueIsNotTakenForHeader(t *testing.T) {
 	_, err := readText("headline,kind\nShoes,image\nBoots,text\nHats,video\n", required("text"))
 	wantFault(t, err, 1, `no column "text"; found "headline", "kind"`)

@@ -38,6 +38,8 @@ type Options struct {
 	DateOrder string
 	// Stdin is read when the path is "-". The default is os.Stdin.
 	Stdin io.Reader
+	// MaxUnpacked, if set, refuses gzip and Parquet whose content has more bytes than this.
+	MaxUnpacked int64
 	// Name stands for the path in errors, if set.
 	Name string
 }
@@ -63,6 +65,10 @@ func faultf(line int, format string, args ...any) error {
 
 func tooLong(line int) error {
 	return faultf(line, "the row is longer than the limit of %d MiB, or has a quote that is never closed", MaxRowBytes>>20)
+}
+
+func tooLarge(limit int64) error {
+	return faultf(0, "unpacked, the file is larger than the limit of %d MiB; split it", limit>>20)
 }
 
 func tooWide(line int) error {
