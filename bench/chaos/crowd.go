@@ -20,7 +20,7 @@ import (
 
 // The caps. Each fault has a campaign with a total cap and one with a daily cap, which are reached at about its time.
 const (
-	capSize      = 100
+	capSize      = 40
 	frequencyCap = 3
 	users        = 2000
 	keenUser     = "u0" // comes often enough to reach the frequency cap in any run

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/adloop/adloop/internal/ad"
 )
 
@@ -35,21 +37,10 @@ func (s *Server) shed(next http.Handler) http.Handler {
 		if s.load.connections.open.Load() > keptConnections {
 			w.Header().Set("Connection", "close")
 		}
-		queued, overloaded := s.load.queue.enter(r)
-		if queued = max(queued, s.Engine.Waiting()); overloaded && queued > usualQueue || queued > longestQueue {
-			switch path := r.URL.Path; {
-			case path == decisionsPath:
-				if s.Engine.Waiting() < longerQueue && s.load.asked.Add(1)%alwaysAnswered == 0 {
-					break
-				}
-				s.metrics.shedDecisions.Inc()
-				refuse(w)
-				return
-			case queued > longerQueue && !isVital(path):
-				s.metrics.shedOthers.Inc()
-				refuse(w)
-				return
-			}
+		if refusals := s.refusal(r); refusals != nil {
+			refusals.Inc()
+			refuse(w)
+			return
 		}
 		if r.ContentLength < 0 || r.ContentLength > smallBody {
 			s.serveLarge(next, w, r)
@@ -57,6 +48,28 @@ func (s *Server) shed(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// refusal returns the counter of a request that must be refused, or nil.
+func (s *Server) refusal(r *http.Request) prometheus.Counter {
+	queued, overloaded := s.load.queue.enter(r)
+	committing := s.Engine.Waiting()
+	if queued = max(queued, committing); queued <= usualQueue || !overloaded && queued <= longestQueue || isVital(r.URL.Path) {
+		return nil
+	}
+	if r.URL.Path == decisionsPath {
+		if committing < longerQueue && s.load.asked.Add(1)%alwaysAnswered == 0 {
+			return nil
+		}
+		return s.metrics.shedDecisions
+	}
+	if _, isEvent := eventOf(r); isEvent { // only ads that were served have any, and no page sends one again
+		queued = committing
+	}
+	if queued > longerQueue {
+		return s.metrics.shedOthers
+	}
+	return nil
 }
 
 func isVital(path string) bool {

@@ -136,7 +136,7 @@ func TestUnderOverloadAdsAreRefusedFirstAndClicksNever(t *testing.T) {
 	s := newCrowdedServer(t, 0)
 	s.Server = New(s.Config) // one whose gauge nothing moves
 	s.load.queue.overloaded.Store(true)
-	calls := []string{"POST /v1/decisions", "POST /v1/events", "GET /v1/click/x", "GET /healthz", "GET /livez", "GET /metrics"}
+	calls := []string{"POST /v1/decisions", "POST /v1/events", "POST /v1/impression/x", "GET /v1/click/x", "GET /healthz", "GET /livez", "GET /metrics"}
 	for queue, refused := range map[int64]int{usualQueue: 0, usualQueue + 1: 1, longerQueue + 1: 2, 10 * longestQueue: 2} {
 		s.load.queue.last.Store(queue)
 		for i, call := range calls {
