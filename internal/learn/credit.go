@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	CreditHorizon = 90 * day // of the log that credit is worked out from
+	// CreditHorizon is how much of the log credit is worked out from.
+	CreditHorizon = 90 * day
 	creditWindow  = 30 * day // from a touch to a conversion that it may have caused
 	// With fewer conversions than this, a model knows less than the rule that recent touches count most.
 	fewestConversions = 50
