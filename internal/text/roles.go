@@ -42,7 +42,7 @@ func assignRoles(tokens []token) {
 		switch {
 		case t.name:
 			t.role = nameRole(t, before, after)
-		case t.class&(auxiliary|verb|action) != 0 && !isActivity(t, before), c.isVerb(t, before, after, tokens[i+1:]):
+		case t.class&(auxiliary|verb|action) != 0 && !isActivity(t, before), c.isVerb(t, before, after, tokens[i+1:]) && !isCounted(tokens, i):
 			c.hasVerb, c.imperative = true, c.imperative || t.opens
 		default:
 			t.role = wordRole(t, before, after)
@@ -54,6 +54,12 @@ func assignRoles(tokens []token) {
 // isActivity reports whether a verb is used as a noun, as in "a guide to investing".
 func isActivity(t, before *token) bool {
 	return t.class&action != 0 && t.listed && t.ends("ing") && before.class&auxiliary == 0
+}
+
+// isCounted reports whether a plural must be a noun, since the word before it cannot be what is counted: "five winter walks".
+func isCounted(tokens []token, i int) bool {
+	return i > 1 && tokens[i].plural() && tokens[i].joined && tokens[i-1].joined && tokens[i-1].role == headword && !tokens[i-1].plural() &&
+		tokens[i-2].is("these", "those", "many", "several", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 }
 
 // isVerb reports whether a word that is not listed as a verb is one here.
