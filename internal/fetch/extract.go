@@ -20,8 +20,8 @@ const (
 	maxNesting = 1_000_000 // the depths of all elements, added up
 )
 
-// topHeadings is how many h1 and h2 elements may repeat the title.
-const topHeadings = 16
+// topHeadings is how many h1 elements, and how many h2, may repeat the title.
+const topHeadings = 3
 
 var errNesting = ad.Errorf(ad.TooLarge, "its elements are nested too deeply")
 
@@ -67,11 +67,11 @@ func fromHTML(body []byte) (ad.Page, error) {
 // lighten removes work that the library would do without bound, and that adds no text. It compares each top
 // heading with the title, however vast, and parses the inside of each noscript, unchecked, for images.
 func lighten(document *html.Node) {
-	headings := 0
+	headings := map[atom.Atom]int{}
 	for n := range document.Descendants() {
 		switch n.DataAtom {
 		case atom.H1, atom.H2:
-			if headings++; headings > topHeadings {
+			if headings[n.DataAtom]++; headings[n.DataAtom] > topHeadings {
 				n.DataAtom, n.Data = atom.H3, atom.H3.String()
 			}
 		case atom.Noscript:

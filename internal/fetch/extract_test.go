@@ -61,7 +61,7 @@ func TestUnboundedWorkIsKeptFromTheLibrary(t *testing.T) {
 	}
 	var page strings.Builder
 	lighten(document)
-	if err := html.Render(&page, document); err != nil || strings.Count(page.String(), "<h2>") != 16 || strings.Count(page.String(), "Tea") != 100 || strings.Contains(page.String(), "Turn") {
+	if err := html.Render(&page, document); err != nil || strings.Count(page.String(), "<h2>") != topHeadings || strings.Count(page.String(), "Tea") != 100 || strings.Contains(page.String(), "Turn") {
 		t.Errorf("got %s, %v", &page, err)
 	}
 }
