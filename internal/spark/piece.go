@@ -37,7 +37,7 @@ func hash(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 func checksum(key []byte, count int64) uint64 { return (uint64(hash(key))<<1 | 1) * uint64(count) }
 
 func (p piece) write(w io.Writer, bucket int) error {
-	data := s2.Encode(nil, append(binary.AppendUvarint(binary.AppendVarint(nil, int64(p.task)), p.checksum), p.body...))
+	data := s2.EncodeSnappy(nil, append(binary.AppendUvarint(binary.AppendVarint(nil, int64(p.task)), p.checksum), p.body...))
 	_, err := fmt.Fprintf(w, "%d\t%s%s\n", bucket, pieceMark, base64.StdEncoding.AppendEncode(nil, binary.LittleEndian.AppendUint32(data, hash(data))))
 	return err
 }
