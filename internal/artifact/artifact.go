@@ -1,6 +1,8 @@
 // Package artifact is the envelope of every saved model: it names the kind and its format, and holds a checksum.
 //
 // The reranker's weights and the prompt program have none. They are JSON that people and DSPy write too.
+//
+//nolint:misspell // the package is named as the rest of the code spells it
 package artifact
 
 import (
@@ -16,7 +18,7 @@ import (
 // MaxFileSize is the size of the largest model file that the program reads or writes.
 const MaxFileSize = 64 << 20
 
-// An artifact is, in little-endian order: the magic, the kind (1 byte), the kind's format
+// An envelope is, in little-endian order: the magic, the kind (1 byte), the kind's format
 // version (2), the payload's length (4), the payload, and the CRC-32 (IEEE) of all that (4).
 const (
 	magic     = "ADLOOPM\n"
@@ -26,7 +28,7 @@ const (
 	payloadAt = lengthAt + 4
 )
 
-// A Kind says which model an artifact holds. The values are stored, so add new ones only at the end.
+// A Kind says which model an envelope holds. The values are stored, so add new ones only at the end.
 type Kind uint8
 
 // The program's files, and from Policy on what the public packages' MarshalBinary methods return.
@@ -59,7 +61,7 @@ func (k Kind) String() string {
 	return names[k]
 }
 
-// limit is the most bytes of an artifact. Another program's own models are bounded only by the format.
+// limit is the most bytes of an envelope. Another program's own models are bounded only by the format.
 func (k Kind) limit() int64 {
 	if k < Policy {
 		return MaxFileSize
@@ -67,7 +69,7 @@ func (k Kind) limit() int64 {
 	return math.MaxUint32
 }
 
-// Seal returns the artifact that holds a payload in a version of the kind's format.
+// Seal returns the envelope that holds a payload in a version of the kind's format.
 func (k Kind) Seal(version uint16, payload []byte) ([]byte, error) {
 	return k.Finish(version, append(Begin(len(payload)), payload...))
 }
@@ -87,7 +89,7 @@ func (k Kind) Finish(version uint16, file []byte) ([]byte, error) {
 	return binary.LittleEndian.AppendUint32(file, crc32.ChecksumIEEE(file)), nil
 }
 
-// Open checks an artifact that should be of this kind, in a format up to newest.
+// Open checks an envelope that should be of this kind, in a format up to newest.
 func (k Kind) Open(file []byte, newest uint16) (payload []byte, version uint16, err error) {
 	switch {
 	case int64(len(file)) > k.limit():
@@ -131,10 +133,10 @@ func (k Kind) OpenPart(data []byte, newest uint16) (payload []byte, err error) {
 	return payload, err
 }
 
-// Payload returns that of an artifact which is known to be whole.
+// Payload returns that of an envelope which is known to be whole.
 func Payload(file []byte) []byte { return file[payloadAt : len(file)-crc32.Size] }
 
-// PayloadOf returns the bare payload of a model of the public packages, to be put inside another artifact.
+// PayloadOf returns the bare payload of a model of the public packages, to be put inside another envelope.
 func PayloadOf(model interface{ MarshalBinary() ([]byte, error) }) ([]byte, error) {
 	file, err := model.MarshalBinary()
 	if err != nil {
