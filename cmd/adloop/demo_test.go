@@ -77,7 +77,7 @@ func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 		{"review", "review", "#draft", "to go"},
 		{"rejected", "review?status=rejected", "#edits", "One word is too vague"},
 		{"loop", "learning/clicks?show=versions", "#versions", "log loss"},
-		{"what-if", "what-if", "#answer", "fewer clicks"},
+		{"what-if", "what-if", "#answer", "What really happened"},
 		{"attribution", "attribution", "#channels", "shoes/click"},
 	} {
 		p.Goto(d.url + page[1])

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"net"
+	"os"
 	"strings"
 	"time"
 
@@ -22,11 +24,22 @@ func (a *app) peopleCommand() *cobra.Command {
 		},
 	}
 	invite.Flags().StringVar(&role, "role", "", "admin, reviewer or viewer; a new person needs one")
-	invite.Flags().StringVar(&publicURL, "public-url", "http://"+defaultAddress, "the `URL` at which they reach the server")
+	invite.Flags().StringVar(&publicURL, "public-url", "http://"+usualAddress(), "the `URL` at which they reach the server")
 	_ = invite.Flags().SetAnnotation("public-url", fromEnvironment, nil) // it exists
 	return withDB(group("people", "Invite and list the people who sign in to the console", invite,
 		&cobra.Command{Use: "list", Short: "List the people", Args: arguments(0, 0), RunE: a.listPeople},
 	))
+}
+
+// usualAddress is where a browser on this machine reaches a server that has the same environment.
+func usualAddress() string {
+	host, port, err := net.SplitHostPort(os.Getenv("ADLOOP_ADDR"))
+	if err != nil {
+		return defaultAddress
+	} else if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
 }
 
 func (a *app) invitePerson(ctx context.Context, name string, role ad.Role, baseURL string) error {

@@ -91,13 +91,13 @@ func (a *analysis) exportDecisions(d *download, s *scope) error {
 }
 
 func (a *analysis) exportCampaigns(d *download, s *scope) error {
-	d.header("campaign_id brand" + measureColumns + "holdout_verdict lift lift_low lift_high")
+	d.header("campaign_id brand" + measureColumns + "holdout_verdict lift lift_low lift_high goal")
 	for _, c := range s.ranking() {
-		h, err := a.judgeHoldout(d.r.Context(), c.ID)
+		h, err := a.judgeHoldout(d.r.Context(), s, c.Campaign)
 		if err != nil {
 			return err
 		}
-		d.row(append(measured(c.Tally).cells(c.ID, c.Brand), h.Verdict, toFloat(h.Lift), toFloat(h.Low), toFloat(h.High))...)
+		d.row(append(measured(c.Tally).cells(c.ID, c.Brand), h.Verdict, toFloat(h.Lift), toFloat(h.Low), toFloat(h.High), goalOf(c.Campaign))...)
 	}
 	return nil
 }

@@ -216,3 +216,12 @@ func TestAnExportThatBreaksOffIsNoFile(t *testing.T) {
 		t.Errorf("status %d, and the download ended with %v", response.StatusCode, err)
 	}
 }
+
+func TestACampaignIsJudgedByItsGoal(t *testing.T) {
+	h := newHarness(t)
+	h.put(ad.Campaign{ID: "shoes", Goal: ad.ConversionGoal})
+	h.show(showing{shown: 2000, clicks: 100, conversions: 100}, showing{heldOut: true, shown: 1000, clicks: 200, conversions: 2})
+	c := h.signIn(ad.Viewer)
+	c.settled("/console/results?campaign=shoes").wantIn("#holdout", "earns more conversions")
+	c.settled("/console/").wantIn("#holdout", "earns fewer clicks").wantIn("#campaigns", "Better")
+}

@@ -78,11 +78,8 @@ func (c *Console) explain(r *request, view *whyView) error {
 	shown, pager := paginate(r, answer.Campaigns, 25)
 	for _, verdict := range shown {
 		row := whyVerdict{verdict, refusalOf(verdict.Reason)}
-		switch verdict.Reason {
-		case "":
+		if verdict.Reason == "" {
 			row.Standing.Label = "Would serve"
-		case ad.Paced:
-			row.Standing.Tone = "info"
 		}
 		view.Verdicts = append(view.Verdicts, row)
 	}
