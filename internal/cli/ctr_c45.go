@@ -127,8 +127,12 @@ func newTreeRows(s *ctrSchema, prune c45.Pruning) *treeRows {
 
 // of returns a row that is valid until the next call.
 func (r *treeRows) of(row *ctrRow) c45.Row {
+	var label []byte
+	if row.class != ctr.UnseenClass {
+		label = r.labels[row.class]
+	}
 	if len(r.columns) == len(row.cells) {
-		return c45.Row{Cells: row.cells, Numbers: row.numbers, Label: r.labels[row.class], Weight: row.weight}
+		return c45.Row{Cells: row.cells, Numbers: row.numbers, Label: label, Weight: row.weight}
 	}
 	copy(r.row.Cells, row.cells)
 	copy(r.row.Numbers, row.numbers)
@@ -141,7 +145,7 @@ func (r *treeRows) of(row *ctrRow) c45.Row {
 		}
 		r.row.Cells[i] = cell
 	}
-	r.row.Label, r.row.Weight = r.labels[row.class], row.weight
+	r.row.Label, r.row.Weight = label, row.weight
 	return r.row
 }
 
