@@ -20,8 +20,8 @@ import (
 // file writes an archive of the rows that fill appends, which lie between two ids, and files it in place of those that it replaces.
 // Also runs in the transaction that files it.
 func (s *Store) file(ctx context.Context, m manifest, first, last []byte, replaced []archiveFile, fill func(*archiveWriter) error, also func(q *session, name string)) error {
-	if !m.atHome() { // a change to a copy would leave the real folder behind
-		return ad.Errorf(ad.Unavailable, "the archives are changed only in their own folder, %s, and not in %s; if they have moved, say so with adloop archive --archive-dir", m.home, m.folder)
+	if err := m.writable(); err != nil {
+		return err
 	}
 	f := archiveFile{first: first, last: last}
 	f.name = "decisions-" + ad.RequestID(first).Time().Format("2006-01-02T150405") + "-" + strings.ToLower(rand.Text()[:8]) + ".parquet"
@@ -106,7 +106,7 @@ func (s *Store) sweep(ctx context.Context, m manifest, drafts string, args ...an
 			names = append(names, name)
 		}
 	})
-	for i := 0; i < len(names) && err == nil && m.atHome(); i++ {
+	for i := 0; i < len(names) && err == nil && m.writable() == nil; i++ {
 		name := names[i]
 		if err = m.remove(name); err == nil {
 			err = s.write(ctx, func(q *session) { q.exec(`DELETE FROM archives WHERE name = $1`, name) })

@@ -22,7 +22,8 @@ import (
 
 const (
 	archiveFolderSetting   = "archive_folder"
-	archiveRevisionSetting = "archive_revision" // changes whenever a file is filed or forgotten
+	archiveOwnerSetting    = "archive_folder_owner" // the identity of the database that named the folder
+	archiveRevisionSetting = "archive_revision"     // changes whenever a file is filed or forgotten
 )
 
 // errArchivesChanged ends an attempt that another process got in the way of.
@@ -58,6 +59,7 @@ type archiveFile struct {
 // A manifest lists the filed archives at one moment, oldest first.
 type manifest struct {
 	folder, home string // where this process looks, and where the database keeps them
+	borrowed     bool   // the folder was named by a database that this one is a copy of
 	revision     string
 	files        []archiveFile
 }
@@ -70,10 +72,22 @@ func (s *Store) manifest(q *session) manifest {
 func (q *session) manifest(override, sqlitePath string) manifest {
 	home := archiveFolder(q.setting(archiveFolderSetting), sqlitePath)
 	m := manifest{folder: cmp.Or(override, home), home: home, revision: q.setting(archiveRevisionSetting)}
+	if owner := q.setting(archiveOwnerSetting); owner != "" {
+		m.borrowed = owner != q.identity(sqlitePath)
+	}
 	if m.revision != "" {
 		m.files = q.archives(`TRUE`)
 	}
 	return m
+}
+
+// identity tells a database from a copy of it, though not from a Postgres standby.
+func (q *session) identity(sqlitePath string) (identity string) {
+	if !q.onPostgres() {
+		return sqlitePath
+	}
+	q.query(`SELECT concat(oid, ' ', datname) FROM pg_database WHERE datname = current_database()`).first(&identity)
+	return identity
 }
 
 func (s *Store) readManifest(ctx context.Context) (m manifest, err error) {
@@ -103,11 +117,19 @@ func (s *Store) unchanged(ctx context.Context, m manifest, err error) error {
 
 func (m manifest) path(name string) string { return filepath.Join(m.folder, filepath.Base(name)) }
 
-func (m manifest) atHome() bool {
+// writable fails for a copy of the folder, since a change would leave the real one behind, and for a copy of the
+// database, which would remove files that the real one needs.
+func (m manifest) writable() error {
 	used, usedErr := os.Stat(m.folder)
 	home, homeErr := os.Stat(m.home)
 	absolute, _ := filepath.Abs(m.folder) // it may not have been made yet
-	return absolute == m.home || usedErr == nil && homeErr == nil && os.SameFile(used, home)
+	if absolute != m.home && (usedErr != nil || homeErr != nil || !os.SameFile(used, home)) {
+		return ad.Errorf(ad.Unavailable, "the archives are changed only in their own folder, %s, and not in %s; if they have moved, say so with adloop archive --archive-dir", m.home, m.folder)
+	} else if m.borrowed {
+		return ad.Errorf(ad.Unavailable, "this database was copied or moved since it was given the archives in %s, so another may need them as they are; "+
+			"name a copy of that folder, or the same one if no other database uses it, with adloop archive --archive-dir", m.home)
+	}
+	return nil
 }
 
 func (m manifest) draftPath(name string) string { return m.path("." + filepath.Base(name) + ".part") }
@@ -163,29 +185,34 @@ func (s *Store) ArchiveFolder(ctx context.Context) (string, error) {
 
 // SetArchiveFolder records where the archives are kept. Those that exist must be there already.
 func (s *Store) SetArchiveFolder(ctx context.Context, folder string) error {
-	return s.write(ctx, func(q *session) { q.setArchiveFolder(folder) })
+	return s.write(ctx, func(q *session) { s.setArchiveFolder(q, folder) })
 }
 
 // OfferArchiveFolder is SetArchiveFolder for as long as there are no archives. Later, the folder may be a copy of theirs.
 func (s *Store) OfferArchiveFolder(ctx context.Context, folder string) error {
 	return s.write(ctx, func(q *session) {
 		if len(q.archives(`TRUE`)) == 0 {
-			q.setArchiveFolder(folder)
+			s.setArchiveFolder(q, folder)
 		}
 	})
 }
 
-func (q *session) setArchiveFolder(folder string) {
+func (s *Store) setArchiveFolder(q *session, folder string) {
 	folder, err := filepath.Abs(folder)
-	if q.fail(err) || q.setting(archiveFolderSetting) == folder {
+	if q.fail(err) || q.setting(archiveFolderSetting) == folder && !s.manifest(q).borrowed {
 		return
 	}
 	if err := (manifest{folder: folder, files: q.archives(`TRUE`)}).present(); err != nil {
 		missing, _, _ := strings.Cut(err.Error(), "; put it back")
 		q.fail(ad.Errorf(ad.Invalid, "%s; to change the folder, first copy the archives to it", missing))
 	}
-	q.set(archiveFolderSetting, folder)
+	q.recordArchiveFolder(folder, s.archive.beside)
 	q.audit("set the archive folder", folder, "")
+}
+
+func (q *session) recordArchiveFolder(folder, sqlitePath string) {
+	q.set(archiveFolderSetting, folder)
+	q.set(archiveOwnerSetting, q.identity(sqlitePath))
 }
 
 // ForgetArchive takes a missing file off the record, so that the rest of the log can be read, and returns how many decisions it had.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -355,6 +356,33 @@ func TestArchivesCanBeMoved(t *testing.T) {
 	_, err := s.Erase(t.Context(), []string{reader(9)})
 	s.must(err)
 	s.wantSound()
+}
+
+func TestACopyOfTheDatabaseLeavesTheArchivesAlone(t *testing.T) {
+	s, folder := newSite(t, 50), t.TempDir()
+	s.must(s.SetArchiveFolder(t.Context(), folder))
+	s.archiveBefore(noon)
+	before, clone := s.view(), &fixture{t: t, path: storetest.New(t)}
+	if s.postgres == nil {
+		execIn(t, "file:"+(&url.URL{Path: s.path}).EscapedPath(), `VACUUM INTO '`+clone.path+`'`)
+	} else {
+		s.must(s.Close())
+		name := func(db string) string { return filepath.Base(Name(db)) }
+		s.must(storetest.Exec(storetest.Server(t), `DROP DATABASE `+name(clone.path)))
+		s.must(storetest.Exec(storetest.Server(t), `CREATE DATABASE `+name(clone.path)+` TEMPLATE `+name(s.path)))
+	}
+	s.reopen()
+	clone.reopen()
+	defer clone.Close()
+	if _, err := clone.Erase(t.Context(), []string{reader(9)}); err == nil || !strings.Contains(err.Error(), "copied or moved") {
+		t.Errorf("erasing in the copy: %v", err)
+	}
+	own := t.TempDir()
+	s.must(os.CopyFS(own, os.DirFS(folder)))
+	s.must(clone.SetArchiveFolder(t.Context(), own))
+	_, err := clone.Erase(t.Context(), []string{reader(9)})
+	s.must(err)
+	s.wantView(before)
 }
 
 func TestOneArchiverAtATime(t *testing.T) {

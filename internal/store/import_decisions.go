@@ -10,6 +10,7 @@ import (
 // Imported decisions are written many at a time. Pages wait meanwhile, so the work is bounded, in units of a plain row's.
 const (
 	importedAtOnce = 500
+	copiedAtOnce   = 5000 // on Postgres with no server, to save round trips
 	embeddingWork  = 10
 	partitionWork  = 100
 )
@@ -27,7 +28,7 @@ func (im *Importer) Decision(row *ad.LogRow) bool {
 	if start := row.ID.Time().Truncate(week).Unix(); im.q.onPostgres() && !im.weeks[start] {
 		im.weeks[start], im.heldWork = true, im.heldWork+partitionWork
 	}
-	if im.heldWork >= importedAtOnce {
+	if im.heldWork >= importedAtOnce && (im.shared || !im.q.onPostgres()) || im.heldWork >= copiedAtOnce {
 		im.writeHeld()
 	}
 	return false

@@ -53,6 +53,7 @@ type restorer struct {
 	described        Backup
 	progress         func(float64)
 	recorded, folder string   // for archives; the first is empty if the second is the default
+	sqlitePath       string   // where the file will be
 	made             []string // what must go unless the restore succeeds, last first
 }
 
@@ -88,7 +89,7 @@ func (x *restorer) intoSQLite(ctx context.Context, db string) error {
 		return ad.Errorf(ad.Invalid, "cannot make %s: %v", db, errors.Unwrap(err))
 	}
 	x.made = append(x.made, draft.Name(), draft.Name()+"-wal", draft.Name()+"-shm")
-	x.folder = archiveFolder(x.recorded, path)
+	x.sqlitePath, x.folder = path, archiveFolder(x.recorded, path)
 	if err := cmp.Or(draft.Close(), x.unpackArchives(ctx)); err != nil {
 		return err
 	}
@@ -147,9 +148,9 @@ func (x *restorer) fill(q *session, indexes string) {
 		q.fail(x.finish())
 	}
 	q.script(remake)
-	q.exec(`DELETE FROM settings WHERE name IN ($1, 'probe', $2)`, servingSetting, archiveFolderSetting)
+	q.exec(`DELETE FROM settings WHERE name IN ($1, 'probe', $2, $3)`, servingSetting, archiveFolderSetting, archiveOwnerSetting)
 	if x.recorded != "" {
-		q.set(archiveFolderSetting, x.recorded)
+		q.recordArchiveFolder(x.recorded, x.sqlitePath)
 	}
 }
 

@@ -67,3 +67,16 @@ func TestSQLiteIsNotUpgradedUnderAnOlderServer(t *testing.T) {
 	}
 	f.must(f.PutSite(t.Context(), "example.com"))
 }
+
+// A free page may hold anything.
+func FuzzZeroUnused(f *testing.F) {
+	f.Add([]byte{10, 0, 20, 0, 1, 0, 16, 0, 0, 16, 9, 9, 9, 9, 9, 9, 1, 2, 3, 4, 0, 0, 0, 6, 9, 9})
+	f.Fuzz(func(t *testing.T, start []byte) {
+		page := make([]byte, 512)
+		copy(page, start)
+		header := string(page[:1])
+		if zeroUnused(page, 1000) && string(page[:1]) != header {
+			t.Error("the page's kind has changed")
+		}
+	})
+}
