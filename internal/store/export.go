@@ -58,18 +58,21 @@ type logNames struct {
 	ad.LogFilter
 	index  candidateIndex
 	brands map[string]string
+	urls   map[ad.ArticleID]string
 }
 
 func newLogNames(f ad.LogFilter) *logNames {
-	return &logNames{f, candidateIndex{}, map[string]string{}}
+	return &logNames{f, candidateIndex{}, map[string]string{}, map[ad.ArticleID]string{}}
 }
 
 func (x *logNames) fillIn(q *session, rows []logRecord) {
-	urls := map[ad.ArticleID]*string{}
+	if !x.Bare {
+		x.readURLs(q, rows)
+	}
 	for i := 0; i < len(rows) && q.err == nil; i++ {
 		row, slate := &rows[i].LogRow, rows[i].slate
 		if !x.Bare {
-			x.name(q, row, urls)
+			x.name(q, row)
 		}
 		row.Policy, row.ConvertedAt = row.PolicyVersion(slate.policyVersion), rows[i].eventAt[ad.Conversion]
 		if !x.Candidates && !x.Slates {
@@ -89,14 +92,35 @@ func (x *logNames) fillIn(q *session, rows []logRecord) {
 	}
 }
 
-func (x *logNames) name(q *session, row *ad.LogRow, urls map[ad.ArticleID]*string) {
+func (x *logNames) name(q *session, row *ad.LogRow) {
 	c := x.candidate(q, row.CampaignID, row.Candidate)
 	row.Brand, row.AnchorID, row.CandidateID, row.Text = x.brands[row.CampaignID], c.AnchorID, c.ID, c.Text
-	if row.ArticleURL == "" && row.Article != 0 {
-		if urls[row.Article] == nil {
-			q.query(`SELECT url FROM pages WHERE article_id = $1`, int64(row.Article)).first(entry(urls, row.Article))
+	if row.ArticleURL == "" {
+		row.ArticleURL = x.urls[row.Article]
+	}
+}
+
+const urlsRemembered = 100_000
+
+var urlsByArticle = newLookup(`SELECT article_id, url FROM pages WHERE article_id IN (?)`)
+
+// readURLs gets those that the rows leave to their articles.
+func (x *logNames) readURLs(q *session, rows []logRecord) {
+	if len(x.urls) > urlsRemembered {
+		clear(x.urls)
+	}
+	var unknown []int64
+	for i := range rows {
+		if row := &rows[i]; row.ArticleURL == "" && row.Article != 0 {
+			if _, known := x.urls[row.Article]; !known {
+				x.urls[row.Article], unknown = "", append(unknown, int64(row.Article))
+			}
 		}
-		row.ArticleURL = *urls[row.Article]
+	}
+	var id int64
+	var url string
+	if lookUp(q, urlsByArticle, unknown, func() { x.urls[ad.ArticleID(id)] = url }, &id, &url); q.err != nil {
+		clear(x.urls) // the page may be read again
 	}
 }
 

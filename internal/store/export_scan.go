@@ -230,7 +230,7 @@ func (p *storedPages) readDecisions(q *session, rows []logRecord) []logRecord {
 	}
 	from, key := `decisions WHERE`, `id`
 	if p.Clicked {
-		from, key = `(SELECT request_id FROM events WHERE type = 2) clicks CROSS JOIN decisions WHERE id = request_id AND`, `request_id`
+		from, key = `(SELECT request_id FROM events WHERE type = 2) clicks CROSS JOIN decisions WHERE id = request_id AND id >= $1 AND`, `request_id`
 	}
 	for range q.query(fmt.Sprintf(`SELECT %s FROM %s %s >= $1 AND %[3]s < $2 AND ($3 = '' OR campaign_id = $3) ORDER BY %[3]s LIMIT %d`, columns, from, key, logPageRows),
 		p.next, p.upTo, p.CampaignID).each(dest...) {
@@ -301,5 +301,5 @@ func (x *logScan) joinSlates(q *session, rows []logRecord) {
 	if x.Candidates || x.Slates {
 		statement, dest = wholeSlates, append(dest, &read.lineup, &read.odds)
 	}
-	lookUp(q, statement, slices.Collect(maps.Keys(slates)), func() { *slates[id] = read }, dest...)
+	lookUp(q, statement, slices.Sorted(maps.Keys(slates)), func() { *slates[id] = read }, dest...)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"encoding/binary"
 	"math"
 	"time"
@@ -43,51 +44,69 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 		}
 		index.add(q.candidates(`NOT ` + blockedDraft))
 	})
-	for _, event := range []ad.EventType{ad.Impression, ad.Click} {
-		rows := total.Clicks
-		if event == ad.Impression {
-			rows = total.Impressions - total.Clicks
-		}
-		// An id ends in random bits, so a bound on its last two bytes is a fair sample.
-		kept := min(math.Ceil(float64(limit)/float64(max(rows, 1))*(1<<16)), 1<<16)
-		sample := exposureSample{event, uint16(kept - 1), (1 << 16) / kept, firstID(before), index}
-		for after := []byte{0}; err == nil && (rows > 0 || archived) && after != nil; {
-			err = s.read(ctx, func(q *session) { exposures, after = sample.page(q, exposures, after) })
-		}
+	x := exposureScan{before: firstID(before), index: index, clicked: newSample(limit, total.Clicks), others: newSample(limit, total.Impressions-total.Clicks)}
+	for from := []byte{0}; err == nil && (total.Impressions > 0 || archived) && from != nil; {
+		err = s.read(ctx, func(q *session) { from = x.page(q, from) })
 	}
-	return exposures, err
+	return append(x.others.rows, x.clicked.rows...), err
 }
 
-type exposureSample struct {
-	event  ad.EventType
-	bound  uint16
+// An id ends in random bits, so a bound on its last two bytes is a fair sample.
+type sample struct {
+	bound  []byte
 	weight float64
-	before []byte
-	index  candidateIndex
+	rows   []ad.Exposure
 }
 
-// page appends the rows after an id, and returns the id to go on from, or nil at the end.
-func (x *exposureSample) page(q *session, exposures []ad.Exposure, after []byte) ([]ad.Exposure, []byte) {
-	e := ad.Exposure{Clicked: x.event == ad.Click, Weight: x.weight}
-	var id []byte
+func newSample(limit int, of int64) sample {
+	kept := min(math.Ceil(float64(limit)/float64(max(of, 1))*(1<<16)), 1<<16)
+	return sample{bound: binary.BigEndian.AppendUint16(nil, uint16(kept-1)), weight: (1 << 16) / kept}
+}
+
+// drop takes a decision out again, if it came last.
+func (s *sample) drop(id ad.RequestID) {
+	if last := len(s.rows) - 1; last >= 0 && s.rows[last].ID == id {
+		s.rows = s.rows[:last]
+	}
+}
+
+type exposureScan struct {
+	before          []byte
+	index           candidateIndex
+	clicked, others sample
+}
+
+// page reads the rows from an id on, and returns the id to go on from, or nil at the end. A click follows its impression,
+// and takes its place. The next page reads the last decision again, in case its click was cut off.
+func (x *exposureScan) page(q *session, from []byte) []byte {
+	var e ad.Exposure
+	var id sql.RawBytes
 	var campaign string
-	var candidate, place int64
+	var event, candidate, place int64
 	rows := 0
-	for range q.query(`SELECT d.id, d.campaign_id, d.candidate, d.propensity, coalesce(d.segment, ''), coalesce(d.features, ''), d.place
+	for range q.query(`SELECT d.id, e.type, d.campaign_id, d.candidate, d.propensity, coalesce(d.segment, ''), coalesce(d.features, ''), d.place
 		FROM events e CROSS JOIN decisions d
-		WHERE e.request_id > $1 AND e.request_id < $2 AND e.type = $3 AND substr(e.request_id, 15, 2) <= $4 AND d.id = e.request_id
-			AND (e.type = 2 OR NOT EXISTS (SELECT 1 FROM events WHERE request_id = e.request_id AND type = 2))
-		ORDER BY e.request_id LIMIT $5`, after, x.before, int64(x.event), binary.BigEndian.AppendUint16(nil, x.bound), pageRows).
-		each(&id, &campaign, &candidate, &e.Propensity, &e.Segment, &e.Features, &place) {
+		WHERE e.request_id >= $1 AND e.request_id < $2 AND (e.type = 2 OR e.type = 0 AND substr(e.request_id, 15, 2) <= $3) AND d.id = e.request_id
+			AND d.id >= $1 -- or Postgres may join each page with the decisions from their start
+		ORDER BY e.request_id, e.type LIMIT $4`, from, x.before, x.others.bound, pageRows).
+		each(&id, &event, &campaign, &candidate, &e.Propensity, &e.Segment, &e.Features, &place) {
 		rows++
-		e.ID, e.Topic = ad.RequestID(id), ad.Topic(place&topicBits)
-		intern(&e.Segment, &e.Features)
-		if e.Candidate = x.index[campaign][int32(candidate)]; e.Candidate != nil { // else it was imported since the scan began
-			exposures = append(exposures, e)
+		e.ID, e.Topic, e.Clicked = ad.RequestID(id), ad.Topic(place&topicBits), event == int64(ad.Click)
+		x.others.drop(e.ID)
+		x.clicked.drop(e.ID)
+		kind := &x.others
+		if e.Clicked {
+			kind = &x.clicked
+		}
+		// A decision without its candidate was imported since the scan began.
+		if e.Candidate = x.index[campaign][int32(candidate)]; e.Candidate != nil && bytes.Compare(id[14:], kind.bound) <= 0 {
+			intern(&e.Segment, &e.Features)
+			e.Weight = kind.weight
+			kind.rows = append(kind.rows, e)
 		}
 	}
 	if rows < pageRows {
-		return exposures, nil
+		return nil
 	}
-	return exposures, bytes.Clone(id)
+	return e.ID[:]
 }

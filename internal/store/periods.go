@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -40,7 +43,11 @@ var (
 
 func (b breakdowns) save(q *session) {
 	var periods, placements []any
-	for k, t := range b.periods {
+	inOrder := func(a, b periodKey) int {
+		return cmp.Or(cmp.Compare(a.campaign, b.campaign), cmp.Compare(a.start, b.start))
+	}
+	for _, k := range slices.SortedFunc(maps.Keys(b.periods), inOrder) { // an import has many, and the table takes them sooner so
+		t := b.periods[k]
 		periods = append(periods, k.campaign, k.start, t.Impressions, t.Viewable, t.Clicks, t.Conversions, t.Value)
 	}
 	for k, t := range b.placements {

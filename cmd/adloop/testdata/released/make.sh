@@ -28,7 +28,7 @@ call PUT /v1/placements/sidebar '{"name": "Sidebar"}'
 call PUT /v1/campaigns/tea '{"brand": "Leafy", "destination": "https://example.com/tea", "generate": 0, "holdout": 0.3, "pacing": "asap",
   "max_daily_impressions": 1000, "frequency_cap": {"impressions": 20, "hours": 24}, "anchors": [{"text": "Tea for two"}, {"text": "A calm cup"}]}'
 
-# visit FROM TO makes decisions that are all shown. Every third is clicked, and every sixth brings an order.
+# visit FROM TO makes decisions that are all shown. Every third is clicked, every sixth brings an order, and every twelfth another.
 visit() {
   for n in $(seq "$1" "$2"); do
     call POST /v1/decisions '{"campaign": "tea", "placement": "sidebar", "user": {"id": "reader'$((n % 5))'", "features": {"device": "phone"}}}' >decision.json
@@ -36,6 +36,7 @@ visit() {
     events="$event \"impression\"}"
     ((n % 3)) || events+=", $event \"click\"}"
     ((n % 6)) || events+=", $event \"conversion\", \"order_id\": \"order$n\", \"value\": 12.5}"
+    ((n % 12)) || events+=", $event \"conversion\", \"order_id\": \"another$n\", \"value\": 5}"
     call POST /v1/events "{\"events\": [$events]}"
   done
 }
