@@ -22,11 +22,13 @@ func (s *Store) Results(ctx context.Context, campaignID string) (ad.Results, err
 		r.Holdout, r.Placements = q.holdoutCells(campaignID), q.placementResults(campaignID)
 
 		var c ad.CandidateResult
-		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(sum(impressions), 0),
-				coalesce(sum(viewable), 0), coalesce(sum(clicks), 0), coalesce(sum(conversions), 0), coalesce(sum(value), 0)
-			FROM (SELECT * FROM candidates WHERE `+where+`) t LEFT JOIN counts c ON c.campaign_id = t.campaign_id AND c.candidate = t.number
-			GROUP BY t.campaign_id, t.number, t.id, t.anchor_id, t.text, t.parent, t.status
-			HAVING t.status = 'approved' OR count(c.candidate) > 0 ORDER BY t.campaign_id, t.number`, campaignID).
+		for range q.query(`SELECT t.id, t.campaign_id, t.anchor_id, t.text, t.parent <> 0, t.status, coalesce(impressions, 0),
+				coalesce(viewable, 0), coalesce(clicks, 0), coalesce(conversions, 0), coalesce(value, 0)
+			FROM (SELECT * FROM candidates WHERE `+where+`) t LEFT JOIN
+				(SELECT campaign_id, candidate, sum(impressions) AS impressions, sum(viewable) AS viewable, sum(clicks) AS clicks,
+					sum(conversions) AS conversions, sum(value) AS value FROM counts WHERE `+where+` GROUP BY campaign_id, candidate) c
+				ON c.campaign_id = t.campaign_id AND c.candidate = t.number
+			WHERE t.status = 'approved' OR c.candidate IS NOT NULL ORDER BY t.campaign_id, t.number`, campaignID).
 			each(&c.CandidateID, &c.CampaignID, &c.AnchorID, &c.Text, &c.Generated, &c.Status, &c.Impressions, &c.Viewable, &c.Clicks, &c.Conversions, &c.Value) {
 			c.ClickRate = c.Rate()
 			r.Candidates = append(r.Candidates, c)
