@@ -32,6 +32,7 @@ var (
 	peerSizes = flag.String("peer-sizes", "usual", "the sizes at which the peers run too; the table has only the usual one")
 	seed      = flag.Uint64("seed", 0, "the seed of the inputs (default a fresh one)")
 	rounds    = flag.Int("rounds", 0, "take the median of this many runs (default up to three, within a second)")
+	limit     = flag.Duration("limit", 14*time.Minute, "start no case after this long, and name those left out")
 	doc       = flag.String("doc", "docs/benchmarks.md", "the `file` whose table is rewritten; if empty, none is")
 	keep      = flag.String("keep", "", "keep the programs and inputs in this `folder`, for a profile or another run with the same -seed")
 	list      = flag.Bool("list", false, "print the names of the cases, and run none")
@@ -73,6 +74,9 @@ func run(ctx context.Context) (err error) {
 		w := newWorld(ctx, l, s, *seed)
 		for _, b := range chosen {
 			if b.usualOnly && s != usual || ctx.Err() != nil {
+				continue
+			} else if time.Since(began) > *limit {
+				err = errors.Join(err, fmt.Errorf("%s (%s): not run, for lack of time", b.name, s))
 				continue
 			}
 			started := time.Now()
