@@ -69,7 +69,7 @@ func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
 	for _, page := range [][4]string{
 		{"overview", "", ".entries", "waiting for review"},
 		{"results", "results?campaign=seeds&days=7", ".plan", "planned by now"},
-		{"creatives", "results/creatives", "main", "Shoes made for marathon training"},
+		{"creatives", "results/creatives?campaign=shoes", "main", "Edit for"},
 		{"segments", "results/segments?campaign=shoes", "tbody", "subscribers"},
 		{"delivery", "results/delivery", "#delivery", "house ad"},
 		{"topics", "topics", ".tiles", "Topic 2"},

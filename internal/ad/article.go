@@ -13,6 +13,9 @@ const MaxTopics = 16
 // A Topic is a cluster of similar articles, from 1 to MaxTopics. 0 means none.
 type Topic uint8
 
+// StubBytes is less text than a story has, and more than most paywalls and cookie notices.
+const StubBytes = 600
+
 // A Page is the readable content of an article.
 type Page struct {
 	Title string

@@ -23,6 +23,7 @@ type HoldoutCell struct {
 	HeldOut             bool
 	Group               int // from 1 to UserGroups; 0 for readers with no id, who are drawn for each request
 	Impressions, Clicks int64
+	Converted           int64 // decisions with a conversion; group 0 has those of the whole side
 }
 
 // HoldoutCell returns the empty cell that the decision counts in, and whether it counts in any.

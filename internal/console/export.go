@@ -93,7 +93,7 @@ func (a *analysis) exportDecisions(d *download, s *scope) error {
 func (a *analysis) exportCampaigns(d *download, s *scope) error {
 	d.header("campaign_id brand" + measureColumns + "holdout_verdict lift lift_low lift_high goal")
 	for _, c := range s.ranking() {
-		h, err := a.judgeHoldout(d.r.Context(), s, c.Campaign)
+		h, err := a.judgeHoldout(d.r.Context(), c.Campaign)
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (a *analysis) summarise(r *request, campaigns int) (*summary, error) {
 }
 
 func (a *analysis) resultRow(r *request, s *scope, c campaignResult) (resultRow, error) {
-	holdout, err := a.judgeHoldout(r.Context(), s, c.Campaign)
+	holdout, err := a.judgeHoldout(r.Context(), c.Campaign)
 	return resultRow{measured(c.Tally), a.delivery(r, c), describeHoldout(holdout, goalOf(c.Campaign), c.Holdout != nil && *c.Holdout > 0)}, err
 }
 

@@ -35,10 +35,10 @@ func (f *finding) draw() error {
 
 // judgeHoldout judges a campaign by its goal, and all campaigns, for nil, by clicks.
 // Without conversions to go by, it is too early: a verdict on clicks would mislead.
-func (a *analysis) judgeHoldout(ctx context.Context, s *scope, c *ad.Campaign) (engine.HoldoutResult, error) {
+func (a *analysis) judgeHoldout(ctx context.Context, c *ad.Campaign) (engine.HoldoutResult, error) {
 	cells, err := a.Store.HoldoutCells(ctx, cmp.Or(c, &ad.Campaign{}).ID)
 	if goalOf(c) == ad.ConversionGoal {
-		return *cmp.Or(engine.JudgeConversions(cells, s.totals[c.ID]), &engine.HoldoutResult{Verdict: "too_early"}), err
+		return *cmp.Or(engine.JudgeConversions(cells), &engine.HoldoutResult{Verdict: "too_early"}), err
 	}
 	return engine.JudgeHoldout(cells), err
 }
@@ -47,7 +47,7 @@ func goalOf(c *ad.Campaign) ad.Goal { return cmp.Or(cmp.Or(c, &ad.Campaign{}).Go
 
 // holdout returns the scope's verdict, or nil while that is pending.
 func (a *analysis) holdout(r *request, s *scope, f *freshness) (*finding, error) {
-	result, err := recent(r, a.sums, f, "holdout "+s.ID+" "+string(goalOf(s.Campaign)), func(ctx context.Context) (engine.HoldoutResult, error) { return a.judgeHoldout(ctx, s, s.Campaign) })
+	result, err := recent(r, a.sums, f, "holdout "+s.ID+" "+string(goalOf(s.Campaign)), func(ctx context.Context) (engine.HoldoutResult, error) { return a.judgeHoldout(ctx, s.Campaign) })
 	if err != nil || result.Verdict == "" {
 		return nil, err
 	}

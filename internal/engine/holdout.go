@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,7 +17,7 @@ type HoldoutResult struct {
 	High              *float64 `json:"high"`
 	Impressions       int64    `json:"impressions"`
 	Clicks            int64    `json:"clicks"`
-	Conversions       *int64   `json:"conversions,omitempty" doc:"In conversion_holdout, whose lift is that of conversions for each impression."`
+	Conversions       *int64   `json:"conversions,omitempty" doc:"In conversion_holdout, whose lift is that of converted decisions for each impression."`
 	ImpressionsNeeded *int64   `json:"impressions_needed" doc:"With too_early: about how many more a verdict takes, on both sides together. Null before the first impression with a holdout."`
 }
 
@@ -58,41 +59,28 @@ func (s *stratum) side(c ad.HoldoutCell) *ad.Tally {
 // beaten 20 to 1, so by Ville's inequality it covers the truth at all times at once.
 func JudgeHoldout(cells []ad.HoldoutCell) HoldoutResult { return judgeHoldout(cells, 1) }
 
-// JudgeConversions is JudgeHoldout with conversions in place of clicks. The cells do not count those, so they come from
-// the totals of the campaigns that have had one holdout share throughout, and vary by user as much as clicks do.
-// It returns nil if those have no conversions.
-func JudgeConversions(cells []ad.HoldoutCell, totals []ad.Total) *HoldoutResult {
-	type side struct {
-		campaignID string
-		reason     ad.Reason
-	}
-	tallies := map[side]ad.Tally{}
-	for _, t := range totals {
-		tallies[side{t.CampaignID, t.Reason}] = t.Tally
-	}
-	var steady []stratum
+// JudgeConversions is JudgeHoldout with converted decisions in place of clicks. Those are not counted by group,
+// so they are taken to vary by user as much as clicks do. It returns nil if there are none.
+func JudgeConversions(cells []ad.HoldoutCell) *HoldoutResult {
 	var converted []ad.HoldoutCell
-	for _, s := range stratify(cells) {
-		id, share := s.cells[0].CampaignID, s.cells[0].Share
-		ranked, held := tallies[side{id, ad.Ranked}], tallies[side{id, ad.Holdout}]
-		if ranked.Impressions == s.ranked.Impressions && held.Impressions == s.holdout.Impressions && ranked.Conversions+held.Conversions > 0 {
-			steady, converted = append(steady, s), append(converted,
-				ad.HoldoutCell{CampaignID: id, Share: share, Impressions: ranked.Impressions, Clicks: ranked.Conversions},
-				ad.HoldoutCell{CampaignID: id, Share: share, HeldOut: true, Impressions: held.Impressions, Clicks: held.Conversions})
+	var clicks int64
+	found := false
+	for _, c := range cells {
+		if found = found || c.Converted > 0; c.HeldOut {
+			clicks += c.Clicks
 		}
+		c.Group, c.Clicks = 0, c.Converted
+		converted = append(converted, c)
 	}
-	if steady == nil {
+	if !found {
 		return nil
 	}
-	spread := dispersion(steady)
+	spread := dispersion(slices.DeleteFunc(stratify(cells), func(s stratum) bool { return s.ranked.Impressions == 0 || s.holdout.Impressions == 0 }))
 	if math.IsNaN(spread) { // there are no clicks
 		spread = 1
 	}
 	result := judgeHoldout(converted, spread)
-	result.Conversions, result.Clicks = new(result.Clicks), 0
-	for _, s := range steady {
-		result.Clicks += s.holdout.Clicks
-	}
+	result.Conversions, result.Clicks = new(result.Clicks), clicks
 	return &result
 }
 

@@ -149,15 +149,14 @@ func TestATrueLiftIsShownInWeeksAndAboutWhenForetold(t *testing.T) {
 
 func TestConversionsHaveAVerdictOfTheirOwn(t *testing.T) {
 	cells := sides("c", 0.5, 100_000, 800, 100_000, 1000)
-	totals := []ad.Total{
-		{CampaignID: "c", Reason: ad.Ranked, Tally: ad.Tally{Impressions: 100_000, Conversions: 300}},
-		{CampaignID: "c", Reason: ad.Holdout, Tally: ad.Tally{Impressions: 100_000, Conversions: 150}},
+	if JudgeConversions(cells) != nil {
+		t.Error("there is a verdict without conversions")
 	}
-	r := NewReport("c", ad.Results{Holdout: cells, Totals: totals})
+	for i := range cells {
+		cells[i].Converted = map[bool]int64{false: 300, true: 150}[cells[i].HeldOut]
+	}
+	r := NewReport("c", ad.Results{Holdout: cells})
 	if h := r.ConversionHoldout; r.Holdout.Verdict != "worse" || h.Verdict != "better" || math.Abs(*h.Lift-1) > 1e-3 || *h.Conversions != 150 || h.Clicks != 1000 {
 		t.Errorf("clicks %+v, conversions %+v", r.Holdout, h)
-	}
-	if totals[0].Impressions++; JudgeConversions(cells, totals) != nil {
-		t.Error("ads from a time without a holdout were compared with it")
 	}
 }

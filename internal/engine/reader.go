@@ -93,13 +93,10 @@ func (r *Reader) analyse(address ad.Address, page ad.Page, supplied bool) *ad.Do
 	return r.screen(d)
 }
 
-// stubBytes is less than a story has, and more than most paywalls and cookie notices.
-const stubBytes = 600
-
 // screen sets a document's risk. The URL's words count until there is text that the model can judge.
 func (r *Reader) screen(d *ad.Document) *ad.Document {
 	d.Risk, d.SafetyVersion = r.safety.Risk(d.Page), int32(r.version)
-	if d.State != ad.Read || !d.Supplied && len(d.Page.Text) < stubBytes {
+	if d.State != ad.Read || !d.Supplied && len(d.Page.Text) < ad.StubBytes {
 		d.Risk = greater(d.Risk, r.safety.URLRisk(d.URL))
 	}
 	if d.Label != nil {

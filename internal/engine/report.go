@@ -47,7 +47,7 @@ func NewReport(campaignID string, results ad.Results) Report {
 		CampaignID: campaignID, Reasons: map[string]int64{}, NoAd: map[string]int64{}, IgnoredEvents: map[string]int64{},
 		Placements: results.Placements, Candidates: results.Candidates, Holdout: JudgeHoldout(results.Holdout), Programs: results.Programs, Costs: results.Costs,
 	}
-	r.ConversionHoldout = JudgeConversions(results.Holdout, results.Totals)
+	r.ConversionHoldout = JudgeConversions(results.Holdout)
 	for cells, n := results.Holdout, 0; len(cells) > 0 && campaignID == ""; cells, n = cells[n:], 0 {
 		for n < len(cells) && cells[n].CampaignID == cells[0].CampaignID {
 			n++

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -24,6 +25,8 @@ func (r *rig) wantBlocked(want bool, urls ...string) {
 func TestAVerdictCoversAnArticlesOtherAddresses(t *testing.T) {
 	r := newRig(t)
 	r.put("c", nil, "X")
+	breadPage, grimPage := breadPage, grimPage
+	breadPage.Text, grimPage.Text = strings.Repeat(breadPage.Text+" ", 8), strings.Repeat(grimPage.Text+" ", 8)
 	story, copied, other := r.publish("c", "story", breadPage), r.publish("c", "2027/copy", breadPage), r.publish("c", "story-2", marathonPage)
 	variants := []string{story, copied, story + "/", story + "?ref=home", story + "/amp", "http://www.news.example/story"}
 	r.judge(story, &ad.SafetyLabel{Unsafe: true, Category: "crime"})
@@ -51,8 +54,11 @@ func TestAPaywallDoesNotClearAnUnsafeURL(t *testing.T) {
 	r := newRig(t)
 	r.put("c", nil, "X")
 	stub := ad.Page{Title: "Subscribe to read", Text: "Become a member to read this article and all of the others. It is easy to cancel at any time."}
-	r.wantBlocked(true, r.publish("c", "world/dozens-killed-in-bombing-attack", stub))
-	r.wantBlocked(false, r.publish("c", "food/sourdough-bread", stub))
+	grim, bread := r.publish("c", "world/dozens-killed-in-bombing-attack", stub), r.publish("c", "food/sourdough-bread", stub)
+	r.wantBlocked(true, grim)
+	r.wantBlocked(false, bread)
+	r.judge(bread, &ad.SafetyLabel{})
+	r.wantBlocked(true, grim)
 }
 
 func TestExcludedKeywordsMatchInOtherLanguages(t *testing.T) {

@@ -151,6 +151,7 @@ func (c *checker) add(r *logRecord) {
 		if e := (ad.Event{Type: ad.EventType(event), At: time.UnixMilli(r.eventAt[event])}); happened {
 			if e.Type == ad.Conversion {
 				e.Value = r.Value
+				c.sums.holdout.convert(d)
 			}
 			c.sums.count(d, &e)
 			c.Events++

@@ -39,7 +39,7 @@ var (
 		fields: func(k *cellKey) []any {
 			return []any{&k.campaign, &k.candidate, &k.Segment, &k.Topic, (*int64)(&k.Article)}
 		}}
-	holdoutCellSums = sumTable[ad.HoldoutCell]{name: "holdout_cells", keys: []string{"campaign_id", "share", "held_out", "user_group"}, figures: []string{"impressions", "clicks"},
+	holdoutCellSums = sumTable[ad.HoldoutCell]{name: "holdout_cells", keys: []string{"campaign_id", "share", "held_out", "user_group"}, figures: []string{"impressions", "clicks", "converted"},
 		fields: func(k *ad.HoldoutCell) []any { return []any{&k.CampaignID, &k.Share, &k.HeldOut, &k.Group} }}
 	periodSums = sumTable[periodKey]{name: "periods", keys: []string{"campaign_id", "start"}, figures: tallyColumns,
 		fields: func(k *periodKey) []any { return []any{&k.campaign, &k.start} }}
@@ -54,7 +54,7 @@ func (c *checker) compareSums(q *session) {
 	c.compareCounts(q)
 	c.compareCaps(q)
 	holdoutCellSums.compare(c, holdoutCellSums.stored(q, `TRUE`), figuresOf(c.sums.holdout, func(t ad.Tally) figures {
-		return figures{float64(t.Impressions), float64(t.Clicks)}
+		return figures{float64(t.Impressions), float64(t.Clicks), float64(t.Conversions)}
 	}))
 	periodSums.compare(c, periodSums.stored(q, `TRUE`), figuresOf(c.sums.breakdowns.periods, tallied))
 	placementSums.compare(c, placementSums.stored(q, `TRUE`), figuresOf(c.sums.breakdowns.placements, tallied))

@@ -124,13 +124,16 @@ type history struct {
 	events    map[ad.RequestID]map[ad.EventType]float64
 	orders    map[[2]string]bool
 	refusals  map[totalKey]int64
+	later     map[ad.RequestID][]float64 // has each decision whose conversion named an order
 }
 
 func oneOf[T any](h *history, values ...T) T { return values[h.IntN(len(values))] }
 
 // next returns a batch, and for each event whether it is a duplicate.
 func (h *history) next() (b ad.Batch, duplicates []bool) {
-	h.now = h.now.Add(time.Hour)
+	if h.now = h.now.Add(time.Hour); h.later == nil {
+		h.later = map[ad.RequestID][]float64{}
+	}
 	for range h.IntN(40) {
 		d := decisionNumber(len(h.decisions))
 		d.CampaignID, d.Reason, d.Candidate = oneOf(h, "shoes", "boots"), oneOf(h, ad.Ranked, ad.Default, ad.Holdout), 1+h.Int32N(3)
@@ -151,8 +154,12 @@ func (h *history) next() (b ad.Batch, duplicates []bool) {
 		}
 		order := [2]string{d.CampaignID, e.OrderID}
 		_, duplicate := h.events[d.ID][e.Type]
-		if duplicate = duplicate || h.orders[order]; !duplicate {
-			h.events[d.ID][e.Type], h.orders[order] = e.Value, e.OrderID != ""
+		if later, open := h.later[d.ID]; open && e.OrderID != "" && !h.orders[order] {
+			duplicate, h.orders[order], h.later[d.ID] = false, true, append(later, e.Value)
+		} else if duplicate = duplicate || h.orders[order]; !duplicate {
+			if h.events[d.ID][e.Type], h.orders[order] = e.Value, e.OrderID != ""; e.OrderID != "" {
+				h.later[d.ID] = nil
+			}
 			if e.Type == ad.Viewable || e.Type == ad.Click {
 				h.events[d.ID][ad.Impression] = 0
 			}
@@ -174,6 +181,9 @@ func (h *history) recount() (map[totalKey]ad.Total, map[cellKey]ad.Tally) {
 			if value, happened := h.events[d.ID][ad.EventType(event)]; happened {
 				*field, tally.Value = 1, tally.Value+value
 			}
+		}
+		for _, value := range h.later[d.ID] {
+			tally.Count(ad.Conversion, value)
 		}
 		total := totals[totalKey{d.CampaignID, d.Reason}]
 		total.Requests++

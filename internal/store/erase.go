@@ -138,7 +138,7 @@ func (s holdoutSums) move(q *session) {
 	cells := slices.Collect(maps.Keys(s))
 	s.save(q)
 	for _, c := range cells {
-		q.later(`DELETE FROM holdout_cells WHERE campaign_id = $1 AND share = $2 AND held_out = $3 AND user_group = $4 AND impressions = 0 AND clicks = 0`,
+		q.later(`DELETE FROM holdout_cells WHERE campaign_id = $1 AND share = $2 AND held_out = $3 AND user_group = $4 AND impressions = 0 AND clicks = 0 AND converted = 0`,
 			c.CampaignID, c.Share, c.HeldOut, int64(c.Group))
 	}
 }
@@ -201,7 +201,9 @@ func (e *eraser) inArchives(ctx context.Context) error {
 			return e.unchanged(ctx, m, err)
 		}
 		if unfiled {
-			if err := e.sweep(ctx, m, `TRUE`); err != nil {
+			if err := m.writable(); err != nil { // or a leftover that names the user would stay
+				return err
+			} else if err := e.sweep(ctx, m, `TRUE`); err != nil {
 				return err
 			} else if m, err = e.readManifest(ctx); err != nil {
 				return err

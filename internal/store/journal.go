@@ -13,8 +13,8 @@ import (
 // A commit that counts requests for many campaigns would rewrite rows all over the totals. It appends
 // one row to the journal instead, and now and then the journal is folded into the totals.
 const (
-	journalAbove = 4 // rows of totals
-	journalRows  = 1000
+	journalAbove = 4      // rows of totals
+	journalLines = 20_000 // which every reader of the totals must add up
 )
 
 // journalRequests moves the sums that count nothing but requests to the journal, if they are many.
@@ -23,6 +23,7 @@ func (s *sums) journalRequests(q *session) {
 		return
 	}
 	var lines []byte
+	before := len(s.totals)
 	for k, t := range s.totals {
 		if t.Tally == (ad.Tally{}) {
 			lines = append(append(append(append(lines, k.campaign...), ' '), k.reason...), ' ')
@@ -33,9 +34,9 @@ func (s *sums) journalRequests(q *session) {
 	if len(lines) == 0 {
 		return
 	}
-	var serial int64
-	q.query(`INSERT INTO journal VALUES ((SELECT coalesce(max(serial), 0) + 1 FROM journal), $1) RETURNING serial`, string(lines)).first(&serial)
-	if serial >= journalRows {
+	var serial int64 // of the row's last line
+	q.query(`INSERT INTO journal VALUES ((SELECT coalesce(max(serial), 0) + $1 FROM journal), $2) RETURNING serial`, int64(before-len(s.totals)), string(lines)).first(&serial)
+	if serial >= journalLines {
 		s.takeJournal(q)
 	}
 }

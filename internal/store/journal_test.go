@@ -21,7 +21,8 @@ func TestTotalsAreExactBeforeAndAfterTheJournalIsFolded(t *testing.T) {
 		t.Fatal(err)
 	}
 	rng, want := rand.New(rand.NewPCG(1, 2)), map[string]int64{}
-	for commit := range journalRows * 3 / 2 {
+	const commits = journalLines / 8 // of a dozen lines
+	for commit := range commits {
 		var b ad.Batch
 		for range 1 + rng.IntN(40) {
 			id := fmt.Sprint("c", rng.IntN(20))
@@ -46,7 +47,7 @@ func TestTotalsAreExactBeforeAndAfterTheJournalIsFolded(t *testing.T) {
 		}
 	}
 	var rows int
-	if err := s.read(t.Context(), func(q *session) { q.query(`SELECT count(*) FROM journal`).first(&rows) }); err != nil || rows == 0 || rows >= journalRows {
+	if err := s.read(t.Context(), func(q *session) { q.query(`SELECT count(*) FROM journal`).first(&rows) }); err != nil || rows == 0 || rows >= commits*3/4 {
 		t.Errorf("the journal has %d rows, %v; want it used and folded", rows, err)
 	}
 }

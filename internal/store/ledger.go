@@ -22,6 +22,7 @@ type loggedDecision struct {
 	ad.Decision
 	events      [ad.NumEventTypes]bool
 	laterOrders int64
+	closed      bool // its conversion has no order id, so a repeat could not be told from a new order
 }
 
 func (q *session) newLedger(sums *sums) *ledger {
@@ -32,7 +33,7 @@ func (q *session) newLedger(sums *sums) *ledger {
 var (
 	decisionsByID = newLookup(`SELECT id, campaign_id, candidate, reason, coalesce(user_id, ''), coalesce(segment, ''), place, article_id,
 		holdout_share, coalesce(placement, '') FROM decisions WHERE id IN (?)`)
-	eventsByID = newLookup(`SELECT request_id, type FROM events WHERE request_id IN (?)`)
+	eventsByID = newLookup(`SELECT request_id, type, order_id IS NULL FROM events WHERE request_id IN (?)`)
 )
 
 // recall reads those of the decisions that are in the log, by the next flush.
@@ -49,15 +50,16 @@ func (l *ledger) recall(ids []ad.RequestID) {
 	var d ad.Decision
 	var id []byte
 	var candidate, place, event int64
+	var unnamed bool
 	lookUpLater(l.q, decisionsByID, keys, func() {
 		d.ID, d.Candidate, d.Place = ad.RequestID(id), int32(candidate), unpackPlace(place, &d)
 		l.decisions[d.ID] = &loggedDecision{Decision: d}
 	}, &id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.User.ID, &d.User.Segment, &place, (*int64)(&d.Article), &d.HoldoutShare, &d.Placement)
 	lookUpLater(l.q, eventsByID, keys, func() {
 		if d := l.decisions[ad.RequestID(id)]; d != nil {
-			d.note(event)
+			d.note(event, unnamed)
 		}
-	}, &id, &event)
+	}, &id, &event, &unnamed)
 }
 
 // addDecision takes one that is not in the log. Its events can follow if its id has been recalled.
@@ -90,9 +92,12 @@ func (l *ledger) addEvent(d *loggedDecision, e *ad.Event) bool {
 		user = orNull(d.User.ID)
 		l.buyers[d.User.ID].note(d.ID, e.Type)
 	}
-	d.note(eventType)
+	d.note(eventType, e.OrderID == "")
 	l.newEvents = append(l.newEvents, d.ID[:], eventType, e.At.UnixMilli(), user, campaign, orNull(e.OrderID), e.Value)
 	l.sums.count(&d.Decision, e)
+	if eventType == int64(ad.Conversion) {
+		l.sums.holdout.convert(&d.Decision)
+	}
 	return true
 }
 

@@ -22,11 +22,12 @@ func (d *loggedDecision) rowFor(e *ad.Event) (eventType int64, free bool) {
 		return int64(e.Type), true
 	}
 	eventType = firstLaterOrder + d.laterOrders
-	return eventType, e.OrderID != "" && isLaterOrder(eventType)
+	return eventType, e.OrderID != "" && !d.closed && isLaterOrder(eventType)
 }
 
-// note records that the decision has a row of a type.
-func (d *loggedDecision) note(eventType int64) {
+// note records that the decision has a row of a type, which may lack an order id.
+func (d *loggedDecision) note(eventType int64, unnamed bool) {
+	d.closed = d.closed || unnamed && eventType == int64(ad.Conversion)
 	if isLaterOrder(eventType) {
 		d.laterOrders = max(d.laterOrders, eventType-firstLaterOrder+1)
 	} else if eventType >= 0 && eventType < firstLaterOrder {

@@ -129,7 +129,7 @@ func TestPostgresViewOfImpressionsEqualsTheExport(t *testing.T) {
 	var want []string
 	f.must(f.Log(t.Context(), ad.LogFilter{}, func(r *ad.LogRow) error {
 		want = append(want, fmt.Sprintf("%v %s %s %s %s %s %s %s %s %s %v %v", cmp.Or(r.ForeignID, r.ID.String()), r.ID.Time().Format("2006-01-02 15:04:05.000"), r.CampaignID, r.Brand,
-			r.ArticleURL, r.AnchorID, r.CandidateID, r.Text, r.Policy, r.User.Segment, r.Events, r.Value))
+			r.ArticleURL, r.AnchorID, r.CandidateID, r.Text, r.Policy, r.User.Segment, r.Events, r.TotalValue()))
 		return nil
 	}))
 	got := f.texts(`SELECT format('%s %s %s %s %s %s %s %s %s %s [%s %s %s %s] %s', request_id, to_char("timestamp" AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.MS'),

@@ -7,7 +7,7 @@ import (
 )
 
 // ArticleVerdicts visits the articles written after a revision, each with a person's verdict on it or nil.
-// After revision 0 it visits only those with a verdict. No text is read.
+// After revision 0 it visits only those with a verdict. The digest of a fetched stub is 0, since a paywall gives all articles the same.
 func (s *Store) ArticleVerdicts(ctx context.Context, after int64, visit func(*ad.Document)) error {
 	which := `revision > $1`
 	if after == 0 {
@@ -17,7 +17,8 @@ func (s *Store) ArticleVerdicts(ctx context.Context, after int64, visit func(*ad
 		var d ad.Document
 		var unsafe *bool
 		var category string
-		for range q.query(`SELECT id, digest, url, unsafe, category FROM articles JOIN pages ON article_id = id WHERE `+which, after).
+		for range q.query(`SELECT id, CASE WHEN unsafe IS NOT NULL AND (supplied OR octet_length(text) >= $2) THEN digest ELSE 0 END, url, unsafe, category
+			FROM articles JOIN pages ON article_id = id WHERE `+which, after, int64(ad.StubBytes)).
 			each((*int64)(&d.ID), &d.Digest, &d.URL, &unsafe, &category) {
 			if d.Label = nil; unsafe != nil {
 				d.Label = &ad.SafetyLabel{Unsafe: *unsafe, Category: category}

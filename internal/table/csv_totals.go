@@ -93,22 +93,30 @@ func (s *csvSource) looksLikeTotal() (found bool) {
 	return found
 }
 
-// provesTotal reports whether a row that looks like totals has a column's sum, or lacks the words that all others have.
+// provesTotal reports whether a row that looks like totals lacks the words that all others have,
+// or has more columns' sums than whole numbers that are no sums.
 func (s *csvSource) provesTotal() bool {
+	evidence := 0
 	for i, above := range s.totals.above() {
 		cell := view(trim(s.at(i)))
 		if i > 0 && above.allWords && !isNumber(cell) {
 			return true
 		}
+		agrees, differs := false, false
 		for k, mark := range decimalMarks {
-			// The cells may be rounded to cents, and their total not.
-			total, ok := parseWithMark(cell, mark)
-			if ok && above.numbers > 1 && math.Abs(total-above.sums[k]) < min(0.005*float64(above.numbers), 1e-4*math.Abs(total)) {
-				return true
+			if total, ok := parseWithMark(cell, mark); ok && above.numbers > 1 {
+				// The cells may be rounded to cents, and their total not.
+				agrees = agrees || math.Abs(total-above.sums[k]) < min(0.005*float64(above.numbers), 1e-4*math.Abs(total))
+				differs = differs || total == math.Trunc(total) && above.sums[k] == math.Trunc(above.sums[k]) && total != above.sums[k]
 			}
 		}
+		if agrees {
+			evidence++
+		} else if differs {
+			evidence--
+		}
 	}
-	return false
+	return evidence > 0
 }
 
 // summarise returns nothing if a label such as "Total" is also a name in the first column.

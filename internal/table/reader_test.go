@@ -237,6 +237,7 @@ func TestValueIsNotTakenForHeader(t *testing.T) {
 
 func TestTotalAsData(t *testing.T) {
 	wantRows(t, "a,b\nTotal,1\nShell,2\nTotal,3\n", Options{}, [][]string{{"Total", "1"}, {"Shell", "2"}, {"Total", "3"}})
+	wantRows(t, "a,b,c\nShell,900,3\nTotal,1100,5\nBP,1200,2\n", required("b"), [][]string{{"900"}, {"1100"}, {"1200"}})
 	wantRows(t, "a,b,c\nTotal,1,fuel\n", Options{}, [][]string{{"Total", "1", "fuel"}})
 }
 

@@ -38,6 +38,12 @@ func (s *Config) ClientAddress(r *http.Request) netip.Addr {
 	return address
 }
 
+// relays reports whether the client says that it speaks for another.
+func relays(r *http.Request, client netip.Addr) bool {
+	first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-For"), ",")
+	return first != "" && !strings.Contains(first, client.String())
+}
+
 // BaseURL returns the address at which readers reach the server, without a final slash.
 func (s *Config) BaseURL(r *http.Request) string { return string(s.appendBaseURL(nil, r)) }
 

@@ -114,14 +114,14 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, x *
 	}
 	body.Article.dropUnfit()
 	if err = body.fillIn(request); err == nil {
-		s.chargeForDisk(client, request, now)
+		s.chargeForDisk(r, client, request, now)
 	}
 	return err
 }
 
 // chargeForDisk keeps one address from filling the disk. Each kB that a request may add to the log counts as one more,
-// and beyond the day's allowance its ads are not logged. A private address has no such allowance: it is likely a proxy.
-func (s *Server) chargeForDisk(client netip.Addr, request *engine.Request, now time.Time) {
+// and beyond the day's allowance its ads are not logged. That does not hold for a proxy, which may speak for a whole site.
+func (s *Server) chargeForDisk(r *http.Request, client netip.Addr, request *engine.Request, now time.Time) {
 	size := len(request.URL) + len(request.User.ID) + len(request.User.Segment)
 	for _, feature := range request.User.Features {
 		size += len(feature)
@@ -129,12 +129,13 @@ func (s *Server) chargeForDisk(client netip.Addr, request *engine.Request, now t
 	if s.limiter.charge(client, size>>10); client.IsPrivate() || client.IsLoopback() {
 		return
 	}
-	if request.Unlogged = !s.daily.allow(client, now); !request.Unlogged {
+	if s.daily.allow(client, now) {
 		s.daily.charge(client, size>>10)
 		return
 	}
+	request.Unlogged = !relays(r, client)
 	s.warnedOfDaily.Do(func() {
-		s.Log.Warn("an address has had a day's decisions, and gets default ads that are not logged; if it is a proxy, name it in --trusted-proxies", "address", client)
+		s.Log.Warn("an address has had a day's decisions, and unless it relays for others gets default ads that are not logged; if it is a proxy, name it in --trusted-proxies", "address", client)
 	})
 }
 

@@ -75,7 +75,8 @@ func TestAnAddressThatHasHadItsDaysDecisionsGetsAdsThatAreNotLogged(t *testing.T
 	}
 	from("203.0.113.7").want("reason", "default", "unlogged", true)
 	from("10.0.0.7").want("reason", "ranked")
-	a.report("shoes").want("decisions", 3)
+	from("198.51.100.1, 203.0.113.7").want("reason", "ranked")
+	a.report("shoes").want("decisions", 4)
 }
 
 func TestWhySaysThatASiteIsNotRegistered(t *testing.T) {

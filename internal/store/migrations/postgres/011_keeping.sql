@@ -26,3 +26,10 @@ CREATE TABLE archived_orders (
   user_id     TEXT COLLATE "C",
   PRIMARY KEY (order_id, campaign_id)
 );
+
+ALTER TABLE holdout_cells ADD COLUMN converted BIGINT NOT NULL DEFAULT 0;
+INSERT INTO holdout_cells
+  SELECT d.campaign_id, d.holdout_share, d.reason = 'holdout', 0, 0, 0, count(*)
+  FROM events e JOIN decisions d ON d.id = e.request_id
+  WHERE e.type = 3 AND d.holdout_share > 0 AND d.reason IN ('ranked', 'holdout') GROUP BY 1, 2, 3
+  ON CONFLICT (campaign_id, share, held_out, user_group) DO UPDATE SET converted = excluded.converted;

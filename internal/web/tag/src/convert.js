@@ -48,9 +48,9 @@ async function send(order) {
   return !!reply?.ok;
 }
 
-/** Sends the orders that earlier pages could not, for as long as their click is remembered. */
+/** Sends the orders that earlier pages could not. Each has its click. */
 export const sendUnsent = quietly(() => {
   const orders = unsent();
   localStorage.removeItem(outbox);
-  if (click) for (const order of orders) quietly(send)(order);
+  if (!navigator.globalPrivacyControl) for (const order of orders) quietly(send)(order);
 });
