@@ -97,9 +97,14 @@ var faults = []struct {
 		return nil
 	}},
 	{"a connection is cut as a commit is sent", func(_ *cluster, ctx context.Context, n *node) error {
-		n.proxy.CutAfter("COMMIT")
-		rig.Sleep(ctx, 100*time.Millisecond)
-		return nil
+		select {
+		case <-n.proxy.CutAtCommit():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Minute):
+			return errors.New("no commit came")
+		}
 	}},
 	{"all connections are cut", func(c *cluster, _ context.Context, _ *node) error {
 		for _, n := range c.nodes {

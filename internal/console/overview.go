@@ -49,7 +49,7 @@ func (a *analysis) summarise(r *request, campaigns int) (*summary, error) {
 	var listed []campaignResult
 	listed, v.Pager = paginate(r, s.ranking(), campaigns)
 	for _, c := range listed {
-		row, err := a.resultRow(r, s, c)
+		row, err := a.resultRow(r, c)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +61,7 @@ func (a *analysis) summarise(r *request, campaigns int) (*summary, error) {
 	return v, drawWhiskers(v.Campaigns)
 }
 
-func (a *analysis) resultRow(r *request, s *scope, c campaignResult) (resultRow, error) {
+func (a *analysis) resultRow(r *request, c campaignResult) (resultRow, error) {
 	holdout, err := a.judgeHoldout(r.Context(), c.Campaign)
 	return resultRow{measured(c.Tally), a.delivery(r, c), describeHoldout(holdout, goalOf(c.Campaign), c.Holdout != nil && *c.Holdout > 0)}, err
 }

@@ -21,6 +21,7 @@ type Proxy struct {
 	frozen      bool
 	closed      bool
 	trigger     []byte
+	lostCommit  chan struct{} // while the answer to one is to be lost
 	connections map[net.Conn]bool
 	trips       int
 }
@@ -72,6 +73,14 @@ func (p *Proxy) Cut() {
 // CutAfter lets the next message that holds some text reach the server, and closes that connection in place of the answer.
 func (p *Proxy) CutAfter(text string) { p.locked(func() { p.trigger = []byte(text) }) }
 
+// CutAtCommit closes a connection in place of the next answer that confirms a commit, and then closes the channel.
+// CutAfter would miss it, since a prepared statement is sent by its name.
+func (p *Proxy) CutAtCommit() <-chan struct{} {
+	lost := make(chan struct{})
+	p.locked(func() { p.lostCommit = lost })
+	return lost
+}
+
 // Freeze stops all traffic, on new connections too, and closes nothing.
 func (p *Proxy) Freeze() { p.locked(func() { p.frozen = true }) }
 
@@ -113,7 +122,11 @@ func (p *Proxy) accept() {
 			})
 		})
 		p.running.Go(func() {
-			p.relay(server, client, func([]byte) {
+			p.relay(server, client, func(data []byte) {
+				if p.lostCommit != nil && bytes.Contains(data, []byte("COMMIT\x00")) {
+					close(p.lostCommit)
+					doomed, p.lostCommit = true, nil
+				}
 				if asked {
 					asked, p.trips = false, p.trips+1
 				}
