@@ -46,10 +46,18 @@ func (c *sqliteConnection) upgrade(ctx context.Context) error {
 		}
 	}
 	q.script(`BEGIN IMMEDIATE`)
-	q.script(sqliteMigration(q.sqliteFormat(), knownFormat()) + `COMMIT; PRAGMA locking_mode = NORMAL`)
+	if q.script(sqliteMigration(q.sqliteFormat(), knownFormat())); stored > 0 && stored <= 6 {
+		q.script(wipeFreePages)
+	}
+	q.script(`COMMIT; PRAGMA locking_mode = NORMAL`)
 	q.sqliteFormat() // an exclusive lock lasts until the next read
 	return q.err
 }
+
+// wipeFreePages takes every free page into a table and frees it again, which zeroes it. Up to format 6,
+// freed pages kept their rows, and an erasure would not find those.
+const wipeFreePages = `CREATE TABLE filler AS WITH RECURSIVE pages (n) AS (SELECT freelist_count FROM pragma_freelist_count UNION ALL SELECT n - 1 FROM pages WHERE n > 0)
+	SELECT zeroblob(page_size * 3 / 4) FROM pages, pragma_page_size; DROP TABLE filler`
 
 // sqliteFormat returns 0 for an empty file.
 func (q *session) sqliteFormat() (format int64) {

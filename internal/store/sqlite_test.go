@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -66,6 +67,30 @@ func TestSQLiteIsNotUpgradedUnderAnOlderServer(t *testing.T) {
 		t.Error("it was not upgraded")
 	}
 	f.must(f.PutSite(t.Context(), "example.com"))
+}
+
+func TestUpgradingWipesWhatAnEarlierReleaseFreed(t *testing.T) {
+	f := &fixture{t: t, path: storetest.SQLite(t)}
+	f.must(os.WriteFile(f.path, nil, 0o600))
+	earlier, err := connectSQLite(f.path, 0, `PRAGMA secure_delete = OFF;`+sqliteMigration(0, 6)+`
+		INSERT INTO user_segments WITH RECURSIVE users (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM users WHERE n < 20000) SELECT 'long-gone-' || n, 'runners' FROM users;
+		DELETE FROM user_segments`)
+	f.must(err)
+	earlier.close()
+	traces := func() int {
+		file, err := os.ReadFile(f.path)
+		f.must(err)
+		return bytes.Count(file, []byte("long-gone-"))
+	}
+	if n := traces(); n < 10000 {
+		t.Fatalf("to begin with, %d ids are in the file", n)
+	}
+	f.reopen()
+	_, err = f.Erase(t.Context(), []string{"long-gone-1"})
+	f.must(errors.Join(err, f.Close()))
+	if n := traces(); n > 0 {
+		t.Errorf("%d ids are still in the file", n)
+	}
 }
 
 // A free page may hold anything.
