@@ -71,9 +71,9 @@ func (c *Console) changePerson(r *request, role ad.Role, message string, change 
 		return err
 	}
 	if role != ad.Admin && slices.ContainsFunc(people, func(p ad.Person) bool { return p.ID == r.id() && p.Role == ad.Admin && p.PasswordHash != "" }) {
-		message += " As they were an admin, all unused password links have ended. Revoke any API key that they may hold."
+		message += " As they were an admin, all unused password links have ended, and the API keys that they made are revoked, except those of servers."
 	}
-	switch err := change(); {
+	switch err := c.apply(r.Context(), change()); {
 	case ad.CodeOf(err) == ad.Conflict:
 		r.form = newForm(nil)
 		r.form.fail("", err.Error())

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -94,6 +95,34 @@ func TestAFormerAdminCannotComeBackByAKeptLink(t *testing.T) {
 		h.signInAs("Owner").post("/console/people/"+leaver.ID+action, url.Values{"role": {"viewer"}}).follow().want(http.StatusOK, "links have ended")
 		for _, link := range kept {
 			h.visitor().get(link).want(http.StatusNotFound)
+		}
+	}
+}
+
+func TestAFormerAdminsKeysEndExceptThoseOfServers(t *testing.T) {
+	for _, action := range []string{"/remove", "/role"} {
+		h := newHarness(t)
+		h.addPerson("Owner", ad.Admin)
+		leaver := h.addPerson("Leaver", ad.Admin)
+		newKey := func(c *client, role ad.Role, name string) string {
+			return c.post("/console/keys", url.Values{"name": {name}, "role": {string(role)}}).text("#secret")
+		}
+		owner, c := h.signInAs("Owner"), h.signInAs("Leaver")
+		newKey(owner, ad.Admin, "the owner's")
+		newKey(c, ad.Server, "the site's")
+		newKey(c, ad.Viewer, "reports")
+		byKey := h.visitor()
+		byKey.post("/console/sign-in", url.Values{"key": {newKey(c, ad.Admin, "")}}).want(http.StatusSeeOther)
+		newKey(byKey, ad.Reviewer, "made with a key")
+
+		owner.post("/console/people/"+leaver.ID+action, url.Values{"role": {"viewer"}}).follow().want(http.StatusOK, "are revoked")
+		revoked := map[string]bool{}
+		for _, key := range must(h.store.Keys(t.Context())) {
+			revoked[key.Name] = key.Revoked
+		}
+		want := map[string]bool{"the owner's": false, "the site's": false, "reports": true, "": true, "made with a key": true}
+		if !maps.Equal(revoked, want) || byKey.signedIn() {
+			t.Errorf("after %s, revoked: %v", action, revoked)
 		}
 	}
 }

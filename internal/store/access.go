@@ -19,13 +19,32 @@ func (s *Store) AddKey(ctx context.Context, k ad.Key) error {
 
 // RevokeKey revokes a key for good.
 func (s *Store) RevokeKey(ctx context.Context, id string) error {
-	return s.write(ctx, func(q *session) {
-		if !q.exec(`UPDATE keys SET revoked = TRUE WHERE id = $1`, id) {
-			q.fail(ad.Errorf(ad.NotFound, "there is no such key; adloop keys list shows the ids"))
+	return s.write(ctx, func(q *session) { q.revokeKey(id) })
+}
+
+func (q *session) revokeKey(id string) {
+	if !q.exec(`UPDATE keys SET revoked = TRUE WHERE id = $1`, id) {
+		q.fail(ad.Errorf(ad.NotFound, "there is no such key; adloop keys list shows the ids"))
+	}
+	q.audit("revoked key", id, "")
+	q.changed(ad.AccessChanged, "")
+}
+
+// keysMadeBy returns the keys that the record of changes traces to a person, also through other keys.
+// It leaves out the work of an earlier person of that name.
+func (q *session) keysMadeBy(name string) (keys []ad.Key) {
+	makers := map[string]bool{name: true}
+	var k ad.Key
+	var maker string
+	for range q.query(`SELECT actor, id, role, name, revoked FROM audit JOIN keys ON id = subject WHERE action = 'added key'
+		AND serial > (SELECT max(serial) FROM audit WHERE action = 'added person' AND subject = $1) ORDER BY serial`, name).
+		each(&maker, &k.ID, &k.Role, &k.Name, &k.Revoked) {
+		if makers[maker] {
+			makers[k.Actor()] = true
+			keys = append(keys, k)
 		}
-		q.audit("revoked key", id, "")
-		q.changed(ad.AccessChanged, "")
-	})
+	}
+	return keys
 }
 
 // Keys lists all keys, oldest first.

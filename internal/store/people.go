@@ -100,6 +100,7 @@ func (q *session) hasAdmin() bool {
 
 // endPowers follows a change to someone who may have been an admin, and fails the session if they were the last.
 // It ends all invitations, since they may have made any of those and kept the link, to come back as somebody else.
+// It revokes the keys that they made too, except servers' keys, which open no page and keep a site's ads running.
 func (q *session) endPowers(was ad.Person) {
 	if was.Role != ad.Admin || was.PasswordHash == "" {
 		return
@@ -108,4 +109,9 @@ func (q *session) endPowers(was ad.Person) {
 		q.fail(ad.Errorf(ad.Conflict, "%s is the only admin; make someone else an admin first", was.Name))
 	}
 	q.exec(`DELETE FROM invitations`)
+	for _, key := range q.keysMadeBy(was.Name) {
+		if key.Role != ad.Server && !key.Revoked {
+			q.revokeKey(key.ID)
+		}
+	}
 }
