@@ -67,7 +67,11 @@ func (c *crowd) put(ctx context.Context, id, caps string) error {
 }
 
 func (c *crowd) putCampaigns(ctx context.Context) error {
-	return cmp.Or(c.put(ctx, "open", ""), c.put(ctx, "frequency", fmt.Sprintf(`"frequency_cap": {"impressions": %d},`, frequencyCap)), c.putCapped(ctx, 0))
+	err := cmp.Or(c.put(ctx, "open", ""), c.put(ctx, "frequency", fmt.Sprintf(`"frequency_cap": {"impressions": %d},`, frequencyCap)), c.putCapped(ctx, 0))
+	for _, n := range c.nodes { // naming a campaign makes a server catch up; until then it could have none for a placement
+		c.call(ctx, n, http.MethodPost, "/v1/why", `{"campaign": "open"}`, nil, http.StatusOK)
+	}
+	return err
 }
 
 func (c *crowd) putCapped(ctx context.Context, round int) error {
@@ -95,6 +99,7 @@ type decision struct {
 	RequestID     string `json:"request_id"`
 	ImpressionURL string `json:"impression_url"`
 	ClickURL      string `json:"click_url"`
+	Reason        string
 	Unlogged      bool
 	Ad            *struct {
 		CampaignID  string `json:"campaign_id"`
@@ -123,7 +128,7 @@ func (c *crowd) read(ctx context.Context, rng *rand.Rand) {
 	if d.Ad != nil {
 		campaign = d.Ad.CampaignID
 	} else if status == http.StatusOK && (campaign == "open" || campaign == "") {
-		c.complain("there was no ad, though a campaign has no cap")
+		c.complain("there was no ad for %s (%s), though a campaign has no cap", target, d.Reason)
 	}
 	v := &visit{}
 	c.locked(func() {
