@@ -240,10 +240,13 @@ func (s *step) receive(results pgx.BatchResults) error {
 		return err
 	}
 	rows := decodedRows{Rows: found}
-	for rows.Next() && rows.Scan(s.dest...) == nil {
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(s.dest...); err != nil {
+			return err
+		}
 		s.visit()
 	}
-	rows.Close()
 	return rows.Err()
 }
 

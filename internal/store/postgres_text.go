@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"fmt"
 	"reflect"
 	"strings"
 	"unicode/utf8"
@@ -78,12 +79,20 @@ func encodeValues(values []any) []any {
 // decodedRows reverses encodeValues.
 type decodedRows struct{ pgx.Rows }
 
+// Scan leaves to pgx, which takes several times as long, only the types that no cell holds.
 func (r decodedRows) Scan(dest ...any) error {
 	values, fields := r.RawValues(), r.FieldDescriptions()
-	for i := range values {
-		if fields[i].DataTypeOID == pgtype.TextOID {
-			values[i] = unescapeText(values[i]) // Scan reads this very slice
+	if len(values) != len(dest) {
+		return fmt.Errorf("%d columns are scanned into %d places", len(values), len(dest))
+	}
+	var c cell
+	for i, value := range values {
+		f := &fields[i]
+		if (f.Format == pgtype.BinaryFormatCode || f.DataTypeOID == pgtype.TextOID) && c.fromPostgres(f.DataTypeOID, value) && c.get(dest[i]) {
+			continue
+		} else if err := r.Conn().TypeMap().Scan(f.DataTypeOID, f.Format, value, dest[i]); err != nil {
+			return fmt.Errorf("column %d: %w", i+1, err)
 		}
 	}
-	return r.Rows.Scan(dest...)
+	return nil
 }
