@@ -60,7 +60,7 @@ func (f *storedJourneyFlags) read(ctx context.Context, a *app, db *store.Store) 
 	} else if filter.Brand != "" && len(brands) == 0 {
 		return source, ad.Errorf(ad.NotFound, "no campaign or imported row of the brand %.80q has a touch", filter.Brand)
 	}
-	source = journeySource{name: store.Name(a.db), builder: &customers.Builder, customerID: func(customer int32) string { return customers.IDs[customer] }}
+	source = journeySource{name: store.Name(a.db), builder: &customers.Builder, customerID: customers.ID}
 	names := slices.SortedFunc(maps.Keys(brands), func(a, b string) int {
 		return cmp.Or(strings.Compare(strings.ToLower(a), strings.ToLower(b)), strings.Compare(a, b))
 	})

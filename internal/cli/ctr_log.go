@@ -32,7 +32,7 @@ func (d *ctrData) copyLog(ctx context.Context, w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		filter := ad.LogFilter{CampaignID: d.flags.campaign, Since: since, Until: until}
+		filter := ad.LogFilter{CampaignID: d.flags.campaign, Since: since, Until: until, Brief: true}
 		if until.IsZero() {
 			filter.Until = time.Now().Add(-window)
 		}
@@ -89,7 +89,7 @@ func (d *ctrData) logColumns(ctx context.Context, db *store.Store, filter ad.Log
 	}
 
 	uses := map[string]int{}
-	filter.Bare = true
+	filter.Bare, filter.Featured = true, true
 	err := db.Log(ctx, filter, func(row *ad.LogRow) error {
 		for _, feature := range row.User.Features {
 			if name, _, _ := strings.Cut(feature, "="); uses[name] > 0 || len(uses) < 100*mostLogFeatures {

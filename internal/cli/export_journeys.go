@@ -30,6 +30,7 @@ func (a *app) exportJourneysCommand(f *exportFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use: "journeys", Short: "Write users' journeys, one touch to a row, as attribute reads them", Args: arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
+			paceCollector(struct{}{})
 			return export(command.Context(), a, f, exportedJourneyColumns, func(db *store.Store, visit func(journeyRow) error) error {
 				source, err := stored.read(command.Context(), a, db)
 				if err != nil {

@@ -42,7 +42,7 @@ func (l Learner) Credit(ctx context.Context) error {
 		return err
 	}
 	since := l.Now().Add(-CreditHorizon)
-	if err := l.Store.Log(ctx, ad.LogFilter{Since: since, Unarchived: true}, func(row *ad.LogRow) error {
+	if err := l.Store.Log(ctx, ad.LogFilter{Since: since, Unarchived: true, Brief: true}, func(row *ad.LogRow) error {
 		if brand := brands[strings.ToLower(row.Brand)]; brand != nil && wasSeen(row) {
 			brand.add(row, campaigns[row.CampaignID])
 		}

@@ -13,8 +13,17 @@ import (
 // Customers collects the touches of the server's log and of other channels into one journey builder, by user id.
 type Customers struct {
 	attribution.Builder
-	IDs     []string // by the builder's number
+	ids     []string // by the builder's number; for a reader without an id, the bytes of the decision's
 	numbers map[string]int32
+}
+
+// ID returns the user's id for one of the builder's numbers, or else that of the customer's one decision.
+func (c *Customers) ID(customer int32) string {
+	id := c.ids[customer]
+	if number, known := c.numbers[id]; known && number == customer {
+		return id
+	}
+	return ad.RequestID([]byte(id)).String()
 }
 
 func (c *Customers) number(id string) int32 {
@@ -23,8 +32,8 @@ func (c *Customers) number(id string) int32 {
 		if c.numbers == nil {
 			c.numbers = map[string]int32{}
 		}
-		number = int32(len(c.IDs))
-		c.numbers[id], c.IDs = number, append(c.IDs, id)
+		number = int32(len(c.ids))
+		c.numbers[id], c.ids = number, append(c.ids, id)
 	}
 	return number
 }
@@ -42,11 +51,11 @@ func wasSeen(row *ad.LogRow) bool { return row.Events[ad.Impression] || row.Even
 
 // addDecision returns the builder's event for the touch. A reader without an id is a customer for this decision alone.
 func (c *Customers) addDecision(row *ad.LogRow, channel string) int32 {
-	customer, at := int32(len(c.IDs)), row.ID.Time().UnixMicro()
+	customer, at := int32(len(c.ids)), row.ID.Time().UnixMicro()
 	if row.User.ID != "" {
 		customer = c.number(row.User.ID)
 	} else {
-		c.IDs = append(c.IDs, row.ID.String())
+		c.ids = append(c.ids, string(row.ID[:]))
 	}
 	event := c.Touch(customer, c.Channel(channel), at)
 	if row.Events[ad.Conversion] {
@@ -77,7 +86,7 @@ func ReadCustomers(ctx context.Context, store Store, f JourneyFilter) (*Customer
 		}
 		return true
 	}
-	err := store.Log(ctx, ad.LogFilter{Since: f.Since, Until: f.Until}, func(row *ad.LogRow) error {
+	err := store.Log(ctx, ad.LogFilter{Since: f.Since, Until: f.Until, Brief: true}, func(row *ad.LogRow) error {
 		if f.Progress != nil {
 			f.Progress()
 		}

@@ -52,7 +52,7 @@ func dayOfID(id []byte) time.Time { return ad.RequestID(id).Time().Truncate(oneD
 // Archive moves the decisions made before a time, with their events, to Parquet files. The sums stay as they are.
 // Progress is told the share that is done.
 func (s *Store) Archive(ctx context.Context, before, now time.Time, progress func(float64)) (Archived, error) {
-	a := archiver{Store: s, now: now, idleSlates: map[int64]bool{}, Archived: Archived{Files: []string{}}}
+	a := s.newArchiver(now)
 	ran, err := s.Exclusively(ctx, "archive", func(ctx context.Context) error { return a.run(ctx, before, progress) })
 	if err == nil && !ran {
 		err = ad.Errorf(ad.Conflict, "another process is archiving; if it was killed, try again in %v", LeaseTerm)
@@ -64,8 +64,13 @@ type archiver struct {
 	*Store
 	Archived
 	now        time.Time
+	names      *logNames
 	chunks     []chunk // of the stretch that is being archived
 	idleSlates map[int64]bool
+}
+
+func (s *Store) newArchiver(now time.Time) *archiver {
+	return &archiver{Store: s, now: now, names: newLogNames(ad.LogFilter{}), idleSlates: map[int64]bool{}, Archived: Archived{Files: []string{}}}
 }
 
 func (a *archiver) run(ctx context.Context, before time.Time, progress func(float64)) error {
@@ -158,10 +163,9 @@ func (a *archiver) fileStretch(ctx context.Context, from, upTo []byte) error {
 		}
 		x := logScan{LogFilter: ad.LogFilter{Slates: true}, manifest: m, read: a.read, from: first, upTo: afterID(last), whole: true}
 		x.onStored = a.note
-		names := newLogNames(ad.LogFilter{})
 		err = a.file(ctx, m, first, last, m.files, func(w *archiveWriter) error {
 			return x.run(ctx, func(rows []logRecord) error {
-				if err := a.read(ctx, func(q *session) { names.fillIn(q, rows) }); err != nil {
+				if err := a.read(ctx, func(q *session) { a.names.fillIn(q, rows) }); err != nil {
 					return err
 				}
 				return w.append(rows)

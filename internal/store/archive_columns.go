@@ -17,7 +17,9 @@ type detail uint8
 
 const (
 	bareDetail   detail = 1 << iota // all
-	textDetail                      // those of a filter that is not Bare
+	userDetail                      // those of a filter that is not Bare
+	policyDetail                    // those of one that is not Brief
+	textDetail                      // those of one that is neither
 	slateDetail                     // those that want Slates or Candidates
 	recordDetail                    // those that rebuild sums
 	nameDetail                      // those that copy the file; the others take names from the database, as for any decision
@@ -76,8 +78,8 @@ func idColumn(name string, d detail, field func(*logRecord) *string) archiveColu
 	return c
 }
 
-func integerColumn[T ~int64 | ~int32 | ~uint8](name string, field func(*logRecord) *T) archiveColumn {
-	return archiveColumn{name, parquet.Encoded(parquet.Int(64), &parquet.RLEDictionary), bareDetail,
+func integerColumn[T ~int64 | ~int32 | ~uint8](name string, d detail, field func(*logRecord) *T) archiveColumn {
+	return archiveColumn{name, parquet.Encoded(parquet.Int(64), &parquet.RLEDictionary), d,
 		func(r *logRecord) parquet.Value { return parquet.Int64Value(int64(*field(r))) },
 		func(r *logRecord, v parquet.Value, _ texts) { *field(r) = T(v.Int64()) }}
 }
@@ -171,22 +173,22 @@ var archiveColumns = []archiveColumn{
 	textColumn("reason", bareDetail, func(r *logRecord) *string { return (*string)(&r.Reason) }),
 	realColumn("holdout_share", textDetail, false, func(r *logRecord) *float64 { return &r.HoldoutShare }),
 	textColumn("placement", textDetail, func(r *logRecord) *string { return &r.Placement }),
-	idColumn(userIDColumn, textDetail, func(r *logRecord) *string { return &r.User.ID }),
+	idColumn(userIDColumn, userDetail, func(r *logRecord) *string { return &r.User.ID }),
 	{"user_features", repeatedText, bareDetail,
 		func(r *logRecord) parquet.Value { return textValue(strings.Join(r.User.Features, "\n")) },
 		func(r *logRecord, v parquet.Value, t texts) { r.User.Features = strings.Split(t.of(v), "\n") }},
 	idColumn("imported_id", textDetail, func(r *logRecord) *string { return &r.ForeignID }),
-	integerColumn("topic", func(r *logRecord) *ad.Topic { return &r.Place.Topic }),
+	integerColumn("topic", bareDetail, func(r *logRecord) *ad.Topic { return &r.Place.Topic }),
 
-	integerColumn("candidate_number", func(r *logRecord) *int32 { return &r.Candidate }),
-	integerColumn("article_id", func(r *logRecord) *ad.ArticleID { return &r.Article }),
+	integerColumn("candidate_number", bareDetail, func(r *logRecord) *int32 { return &r.Candidate }),
+	integerColumn("article_id", bareDetail, func(r *logRecord) *ad.ArticleID { return &r.Article }),
 	flagColumn("counted_by_segment", func(r *logRecord) bool { return r.Place.Segment != "" }, func(r *logRecord) { r.Place.Segment = r.User.Segment }),
 	flagColumn("counted_by_article", func(r *logRecord) bool { return r.Place.Article != 0 }, func(r *logRecord) { r.Place.Article = r.Article }),
 	{"holdout_odds", repeatedBytes, textDetail,
 		func(r *logRecord) parquet.Value { return bytesValue(r.HoldoutOdds) },
 		func(r *logRecord, v parquet.Value, _ texts) { r.HoldoutOdds = bytes.Clone(v.ByteArray()) }},
-	integerColumn(slateIDColumn, func(r *logRecord) *int64 { return &r.SlateID }),
-	textColumn("slate_policy", bareDetail, func(r *logRecord) *string { return &r.slate.policyVersion }),
+	integerColumn(slateIDColumn, policyDetail, func(r *logRecord) *int64 { return &r.SlateID }),
+	textColumn("slate_policy", policyDetail, func(r *logRecord) *string { return &r.slate.policyVersion }),
 	slateColumn("slate_lineup", func(s *storedSlate) *[]byte { return &s.lineup }),
 	slateColumn("slate_odds", func(s *storedSlate) *[]byte { return &s.odds }),
 }

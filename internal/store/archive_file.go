@@ -222,7 +222,7 @@ func (r *archiveReader) next() ([]logRecord, error) {
 			rows = rows[n:]
 		}
 		if c.name == slateIDColumn {
-			shareSlates(r.rows)
+			new(slateCache).share(r.rows)
 		}
 	}
 	return r.rows, nil

@@ -173,9 +173,11 @@ func (a *archiver) dropIdleSlates(ctx context.Context) error {
 			return err
 		}
 	}
-	idle := slices.Sorted(maps.Keys(a.idleSlates))
-	return a.inTurns(ctx, len(idle), func(q *session, i int) { q.later(`DELETE FROM slates WHERE id = $1`, idle[i]) }, nil)
+	idle := slices.Collect(slices.Chunk(slices.Sorted(maps.Keys(a.idleSlates)), chunkRows))
+	return a.inTurns(ctx, len(idle), func(q *session, i int) { lookUp(q, deleteSlates, idle[i], func() {}) }, nil)
 }
+
+var deleteSlates = newLookup(`DELETE FROM slates WHERE id IN (?)`)
 
 // nextPage returns the bounds of the decisions that a long scan reads in one transaction. It moves from past them, to nil at the end.
 func (q *session) nextPage(from *[]byte) [2][]byte {

@@ -75,21 +75,30 @@ func (c *cell) setNamed(v reflect.Value) bool {
 	return v.Kind() == reflect.Pointer && c.set(v.Elem().Interface())
 }
 
-// scanCells is the Scan of database/sql. Only a pointer to bytes or to a pointer takes a null.
+// scanCells is the Scan of database/sql. Only orEmpty, or a pointer to bytes or to a pointer, takes a null.
 func scanCells(row []cell, dest []any) error {
 	if len(row) != len(dest) {
 		return fmt.Errorf("%d columns are scanned into %d places", len(row), len(dest))
 	}
 	for i := range row {
 		if !row[i].get(dest[i]) {
-			return fmt.Errorf("column %d has a value that is no %v", i+1, reflect.TypeOf(dest[i]).Elem())
+			return fmt.Errorf("column %d has a value that does not fit a %T", i+1, dest[i])
 		}
 	}
 	return nil
 }
 
+// orEmpty is a place to scan text into that takes a null as "".
+type orEmpty struct{ text *string }
+
 func (c *cell) get(dest any) bool {
 	switch d := dest.(type) {
+	case orEmpty:
+		if c.kind != nullCell {
+			return c.get(d.text)
+		}
+		*d.text = ""
+		return true
 	case *int64:
 		*d = c.number
 		return c.kind == integerCell

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -96,7 +97,7 @@ func TestErasingSurvivesDeathAtEachStep(t *testing.T) {
 	s := newSite(t, 200)
 	s.archiveBefore(daysAgo(6))
 	// An archiver has died too, between filing some rows and deleting them.
-	s.must((&archiver{Store: s.Store, idleSlates: map[int64]bool{}}).fileStretch(t.Context(), firstID(daysAgo(6)), firstID(daysAgo(3))))
+	s.must(s.newArchiver(time.Time{}).fileStretch(t.Context(), firstID(daysAgo(6)), firstID(daysAgo(3))))
 	deaths := s.untilItSurvives(func() error {
 		_, err := s.Erase(t.Context(), []string{reader(3), reader(4)})
 		return err

@@ -30,10 +30,7 @@ func (s *Store) Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) 
 		}
 		var visitErr error
 		err = x.run(ctx, func(rows []logRecord) error {
-			err := s.read(ctx, func(q *session) {
-				x.join(q, rows)
-				names.fillIn(q, rows)
-			})
+			err := s.read(ctx, func(q *session) { names.fillIn(q, rows) })
 			if err = s.unchanged(ctx, m, err); err != nil {
 				return err
 			}
@@ -56,47 +53,52 @@ func (s *Store) Log(ctx context.Context, f ad.LogFilter, visit func(*ad.LogRow) 
 // logNames turns what the log stores into what its readers see.
 type logNames struct {
 	ad.LogFilter
-	index  candidateIndex
-	brands map[string]string
-	urls   map[ad.ArticleID]string
+	campaigns map[string]*campaignNames
+	urls      map[ad.ArticleID]string
+	explained map[explanation][]byte // of one page
 }
 
+type campaignNames struct {
+	brand      string
+	candidates map[int32]*candidateNames
+}
+
+type candidateNames struct{ id, anchorID, text string }
+
 func newLogNames(f ad.LogFilter) *logNames {
-	return &logNames{f, candidateIndex{}, map[string]string{}, map[ad.ArticleID]string{}}
+	return &logNames{f, map[string]*campaignNames{}, map[ad.ArticleID]string{}, map[explanation][]byte{}}
 }
 
 func (x *logNames) fillIn(q *session, rows []logRecord) {
-	if !x.Bare {
-		x.readURLs(q, rows)
+	if clear(x.explained); !x.Bare && !x.Brief {
+		x.fillInURLs(q, rows)
 	}
 	for i := 0; i < len(rows) && q.err == nil; i++ {
-		row, slate := &rows[i].LogRow, rows[i].slate
-		if !x.Bare {
-			x.name(q, row)
+		row := &rows[i].LogRow
+		if row.ConvertedAt = rows[i].eventAt[ad.Conversion]; !x.Bare {
+			brand, c := x.candidate(q, row.CampaignID, row.Candidate)
+			row.Brand, row.AnchorID, row.CandidateID, row.Text = brand, c.anchorID, c.id, c.text
 		}
-		row.Policy, row.ConvertedAt = row.PolicyVersion(slate.policyVersion), rows[i].eventAt[ad.Conversion]
-		if !x.Candidates && !x.Slates {
-			continue
-		} else if len(slate.odds) == 0 {
-			row.Candidates = slate.lineup
-			continue
-		}
-		if slate.unpacked == nil {
-			var err error
-			slate.unpacked, err = decodeSlate(slate.lineup, slate.odds)
-			q.fail(err)
-		}
-		if row.Slate = slate.unpacked; row.Slate != nil && x.Candidates {
-			row.Candidates = x.explain(q, slate, &row.Decision)
+		if !x.Brief {
+			x.fillInSlate(q, row, rows[i].slate)
 		}
 	}
 }
 
-func (x *logNames) name(q *session, row *ad.LogRow) {
-	c := x.candidate(q, row.CampaignID, row.Candidate)
-	row.Brand, row.AnchorID, row.CandidateID, row.Text = x.brands[row.CampaignID], c.AnchorID, c.ID, c.Text
-	if row.ArticleURL == "" {
-		row.ArticleURL = x.urls[row.Article]
+func (x *logNames) fillInSlate(q *session, row *ad.LogRow, slate *storedSlate) {
+	if row.Policy = row.PolicyVersion(slate.policyVersion); !x.Candidates && !x.Slates {
+		return
+	} else if len(slate.odds) == 0 {
+		row.Candidates = slate.lineup
+		return
+	}
+	if slate.unpacked == nil {
+		var err error
+		slate.unpacked, err = decodeSlate(slate.lineup, slate.odds)
+		q.fail(err)
+	}
+	if row.Slate = slate.unpacked; row.Slate != nil && x.Candidates {
+		row.Candidates = x.explain(q, row.Slate, &row.Decision)
 	}
 }
 
@@ -104,8 +106,8 @@ const urlsRemembered = 100_000
 
 var urlsByArticle = newLookup(`SELECT article_id, url FROM pages WHERE article_id IN (?)`)
 
-// readURLs gets those that the rows leave to their articles.
-func (x *logNames) readURLs(q *session, rows []logRecord) {
+// fillInURLs gets those that the rows leave to their articles.
+func (x *logNames) fillInURLs(q *session, rows []logRecord) {
 	if len(x.urls) > urlsRemembered {
 		clear(x.urls)
 	}
@@ -122,43 +124,56 @@ func (x *logNames) readURLs(q *session, rows []logRecord) {
 	if lookUp(q, urlsByArticle, unknown, func() { x.urls[ad.ArticleID(id)] = url }, &id, &url); q.err != nil {
 		clear(x.urls) // the page may be read again
 	}
+	for i := range rows {
+		if row := &rows[i]; row.ArticleURL == "" {
+			row.ArticleURL = x.urls[row.Article]
+		}
+	}
 }
 
-func (x *logNames) candidate(q *session, campaignID string, number int32) *ad.Candidate {
-	if x.index[campaignID][number] == nil {
-		x.index.add(q.candidates(`campaign_id = $1`, campaignID))
-		var brand string
-		q.query(`SELECT brand FROM campaigns WHERE id = $1`, campaignID).first(&brand)
-		x.brands[campaignID] = brand
+func (x *logNames) candidate(q *session, campaignID string, number int32) (brand string, _ *candidateNames) {
+	campaign := entry(x.campaigns, campaignID)
+	if c := campaign.candidates[number]; c != nil {
+		return campaign.brand, c
 	}
-	if c := x.index[campaignID][number]; c != nil {
-		return c
+	q.query(`SELECT brand FROM campaigns WHERE id = $1`, campaignID).first(&campaign.brand)
+	campaign.candidates = map[int32]*candidateNames{}
+	var c candidateNames
+	var its int32
+	for range q.query(`SELECT number, id, anchor_id, text FROM candidates WHERE campaign_id = $1`, campaignID).each(&its, &c.id, &c.anchorID, &c.text) {
+		campaign.candidates[its] = new(c)
 	}
-	q.fail(fmt.Errorf("the log names candidate %d of campaign %s, which is missing", number, campaignID))
-	return &ad.Candidate{}
+	if campaign.candidates[number] == nil {
+		q.fail(fmt.Errorf("the log names candidate %d of campaign %s, which is missing", number, campaignID))
+		return "", &candidateNames{}
+	}
+	return campaign.brand, campaign.candidates[number]
 }
 
-// An explanation is what makes one decision's list of candidates differ from another's of the same slate.
+// An explanation is what makes one decision's list of candidates differ from another's.
 type explanation struct {
+	slate     *ad.Slate
 	candidate int32
 	odds      string
 }
 
-func (x *logNames) explain(q *session, s *storedSlate, d *ad.Decision) []byte {
-	key := explanation{d.Candidate, string(d.HoldoutOdds)}
-	if s.explained == nil {
-		s.explained = map[explanation][]byte{}
-	}
-	if s.explained[key] == nil {
-		scored := s.unpacked.Explain(d, func(number int32) *ad.Candidate { return x.candidate(q, d.CampaignID, number) })
+func (x *logNames) explain(q *session, s *ad.Slate, d *ad.Decision) []byte {
+	key := explanation{s, d.Candidate, string(d.HoldoutOdds)}
+	if x.explained[key] == nil {
+		var named ad.Candidate
+		scored := s.Explain(d, func(number int32) *ad.Candidate {
+			_, c := x.candidate(q, d.CampaignID, number)
+			named.ID, named.Text = c.id, c.text
+			return &named
+		})
 		for i := range scored { // drop the digits that storing did not keep
 			scored[i].Score, scored[i].Performance = math.Round(scored[i].Score*1e5)/1e5, math.Round(scored[i].Performance*1e9)/1e9
 		}
 		var err error
-		s.explained[key], err = json.Marshal(scored)
+		x.explained[key], err = json.Marshal(scored)
 		q.fail(err)
 	}
-	return s.explained[key]
+	return x.explained[key]
 }
 
 // afterID returns the least bound that an id is below.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,25 +21,7 @@ type logRecord struct {
 	ad.LogRow
 	eventAt [ad.NumEventTypes]int64 // Unix milliseconds
 	orderID string
-	slate   *storedSlate // nil until the record is joined with it and with its events
-}
-
-type storedSlate struct {
-	policyVersion string
-	lineup, odds  []byte
-	missing       bool
-
-	unpacked  *ad.Slate
-	explained map[explanation][]byte
-}
-
-// shareSlates gives the rows one empty slate for each id among them.
-func shareSlates(rows []logRecord) map[int64]*storedSlate {
-	slates := map[int64]*storedSlate{}
-	for i := range rows {
-		rows[i].slate = entry(slates, rows[i].SlateID)
-	}
-	return slates
+	slate   *storedSlate // shared; nil in a Brief scan
 }
 
 // A logScan merges the decisions of the database with those of some archives, in order of id.
@@ -51,7 +32,7 @@ type logScan struct {
 	read       func(context.Context, func(*session)) error
 	from, upTo []byte // upTo is excluded
 
-	whole    bool                                 // read every field, and pass on joined records only
+	whole    bool                                 // read every field
 	onStored func(rows []logRecord, events int64) // if whole, is told of each page of the database
 }
 
@@ -157,6 +138,12 @@ func (p *archivedPages) refill(ctx context.Context) (err error) {
 func (p *archivedPages) details() detail {
 	details := bareDetail
 	if !p.Bare {
+		details |= userDetail
+	}
+	if p.Brief {
+		return details
+	}
+	if details |= policyDetail; !p.Bare {
 		details |= textDetail
 	}
 	if p.Slates || p.Candidates {
@@ -173,7 +160,7 @@ func (p *archivedPages) filter() {
 	for i := range p.rows {
 		r := &p.rows[i]
 		if string(r.ID[:]) < string(p.first) || string(r.ID[:]) >= string(p.upTo) ||
-			p.CampaignID != "" && r.CampaignID != p.CampaignID || p.Clicked && !r.Events[ad.Click] {
+			p.CampaignID != "" && r.CampaignID != p.CampaignID || p.Clicked && !r.Events[ad.Click] || p.Featured && r.User.Features == nil {
 			continue
 		}
 		if p.Clicked {
@@ -197,6 +184,7 @@ type storedPages struct {
 	*logScan
 	next         []byte // nil once all are read
 	rows, buffer []logRecord
+	slates       slateCache
 }
 
 func (p *storedPages) refill(ctx context.Context) error {
@@ -208,11 +196,15 @@ func (p *storedPages) refill(ctx context.Context) error {
 		if p.rows = p.buffer; len(p.rows) == 0 {
 			return
 		}
-		// Rows that an archive has may be deleted at any moment, so their events cannot wait for another transaction.
-		if n := len(p.files); p.whole || n > 0 && bytes.Compare(p.rows[0].ID[:], p.files[n-1].last) <= 0 {
-			if events := p.join(q, p.rows); p.onStored != nil && q.err == nil {
-				p.onStored(p.rows, events)
-			}
+		var events int64
+		if !p.Clicked {
+			events = p.joinEvents(q, p.rows)
+		}
+		if !p.Brief {
+			p.slates.join(q, p.rows, p.Candidates || p.Slates)
+		}
+		if p.onStored != nil && q.err == nil {
+			p.onStored(p.rows, events)
 		}
 	})
 }
@@ -222,15 +214,24 @@ func (p *storedPages) readDecisions(q *session, rows []logRecord) []logRecord {
 	var id sql.RawBytes
 	var candidate, place int64
 	var features string
-	columns := `id, campaign_id, candidate, reason, propensity, slate_id, coalesce(segment, ''), coalesce(features, ''), place, article_id`
-	dest := []any{&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, &d.SlateID, &d.User.Segment, &features, &place, (*int64)(&d.Article)}
+	columns := `id, campaign_id, candidate, reason, propensity, segment, features, place, article_id`
+	dest := []any{&id, &d.CampaignID, &candidate, (*string)(&d.Reason), &d.Propensity, orEmpty{&d.User.Segment}, orEmpty{&features}, &place, (*int64)(&d.Article)}
+	if !p.Brief {
+		columns, dest = columns+`, slate_id`, append(dest, &d.SlateID)
+	}
 	if !p.Bare {
-		columns += `, coalesce(user_id, ''), coalesce(article_url, ''), holdout_share, holdout_odds, coalesce(foreign_id, ''), coalesce(placement, '')`
-		dest = append(dest, &d.User.ID, &d.ArticleURL, &d.HoldoutShare, &d.HoldoutOdds, &d.ForeignID, &d.Placement)
+		columns, dest = columns+`, user_id`, append(dest, orEmpty{&d.User.ID})
+	}
+	if !p.Bare && !p.Brief {
+		columns += `, article_url, holdout_share, holdout_odds, foreign_id, placement`
+		dest = append(dest, orEmpty{&d.ArticleURL}, &d.HoldoutShare, &d.HoldoutOdds, orEmpty{&d.ForeignID}, orEmpty{&d.Placement})
 	}
 	from, key := `decisions WHERE`, `id`
 	if p.Clicked {
 		from, key = `(SELECT request_id FROM events WHERE type = 2) clicks CROSS JOIN decisions WHERE id = request_id AND id >= $1 AND`, `request_id`
+	}
+	if p.Featured {
+		from += ` features IS NOT NULL AND`
 	}
 	for range q.query(fmt.Sprintf(`SELECT %s FROM %s %s >= $1 AND %[3]s < $2 AND ($3 = '' OR campaign_id = $3) ORDER BY %[3]s LIMIT %d`, columns, from, key, logPageRows),
 		p.next, p.upTo, p.CampaignID).each(dest...) {
@@ -246,19 +247,7 @@ func (p *storedPages) readDecisions(q *session, rows []logRecord) []logRecord {
 	return rows
 }
 
-// join reads the events and slates of the rows that lack them, which come last. It returns how many events lie among those.
-func (x *logScan) join(q *session, rows []logRecord) (events int64) {
-	for len(rows) > 0 && rows[0].slate != nil {
-		rows = rows[1:]
-	}
-	if len(rows) > 0 && !x.Clicked {
-		events = x.joinEvents(q, rows)
-	}
-	x.joinSlates(q, rows)
-	return events
-}
-
-// joinEvents merges events, which are in the same order, into the rows.
+// joinEvents merges events, which are in the same order, into the rows. It returns how many lie among them.
 func (x *logScan) joinEvents(q *session, rows []logRecord) (events int64) {
 	var id sql.RawBytes
 	var event, at int64
@@ -266,7 +255,7 @@ func (x *logScan) joinEvents(q *session, rows []logRecord) (events int64) {
 	var order string
 	columns, dest := `request_id, type, value, at`, []any{&id, &event, &value, &at}
 	if x.whole {
-		columns, dest = columns+`, coalesce(order_id, '')`, append(dest, &order)
+		columns, dest = columns+`, order_id`, append(dest, orEmpty{&order})
 	}
 	for range q.query(`SELECT `+columns+` FROM events WHERE request_id >= $1 AND request_id <= $2 ORDER BY request_id`,
 		rows[0].ID[:], rows[len(rows)-1].ID[:]).each(dest...) {
@@ -283,23 +272,4 @@ func (x *logScan) joinEvents(q *session, rows []logRecord) (events int64) {
 		}
 	}
 	return events
-}
-
-var (
-	slatePolicies = newLookup(`SELECT s.id, policy_version FROM slates s JOIN lineups l ON l.id = s.lineup_id WHERE s.id IN (?)`)
-	wholeSlates   = newLookup(`SELECT s.id, policy_version, body, odds FROM slates s JOIN lineups l ON l.id = s.lineup_id WHERE s.id IN (?)`)
-)
-
-func (x *logScan) joinSlates(q *session, rows []logRecord) {
-	slates := shareSlates(rows)
-	for _, s := range slates {
-		s.missing = true
-	}
-	var id int64
-	var read storedSlate
-	statement, dest := slatePolicies, []any{&id, &read.policyVersion}
-	if x.Candidates || x.Slates {
-		statement, dest = wholeSlates, append(dest, &read.lineup, &read.odds)
-	}
-	lookUp(q, statement, slices.Sorted(maps.Keys(slates)), func() { *slates[id] = read }, dest...)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"math"
+	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -107,9 +108,17 @@ func (v *varints) bits() float64 {
 	return float64(math.Float32frombits(uint32(v.next(uint64(math.Float32bits(math.MaxFloat32))))))
 }
 
+func countVarints(encoded []byte) (n int) {
+	for _, b := range encoded {
+		n += int(^b >> 7) // the last byte of each has its top bit clear
+	}
+	return n
+}
+
 func decodeSlate(lineupBytes, oddsBytes []byte) (*ad.Slate, error) {
 	lineup, odds := varints{rest: lineupBytes}, varints{rest: oddsBytes}
 	s := &ad.Slate{Level: odds.bits(), Weights: ad.Weights{Performance: lineup.bits(), Quality: lineup.bits(), Novelty: lineup.bits(), Duplicate: lineup.bits()}}
+	s.Entries = slices.Grow(s.Entries, countVarints(lineup.rest)/3)
 	for len(lineup.rest) > 0 {
 		number := lineup.next(math.MaxUint32)
 		s.Entries = append(s.Entries, ad.Entry{
