@@ -34,7 +34,7 @@ const (
 	endRecord      = 'E'
 
 	blockBytes     = 256 << 10
-	maxRecordBytes = 2 << 30 // more than either database holds in a row
+	maxRecordBytes = 256 << 20 // the largest row is a model, of a quarter of that
 	backupWindow   = 1 << 20
 )
 
@@ -223,7 +223,7 @@ func (r *backupReader) record() (kind byte, body []byte, err error) {
 	kind, kindErr := r.from.ReadByte()
 	size, err := binary.ReadUvarint(r.from)
 	if err = cmp.Or(kindErr, err); err == nil && size > maxRecordBytes {
-		err = errors.New("a record is too long")
+		err = fmt.Errorf("a row is longer than the limit of %d MiB", maxRecordBytes>>20)
 	} else if r.body.Reset(); err == nil {
 		_, err = io.CopyN(&r.body, r.from, int64(size))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -285,6 +286,13 @@ func TestTheLongestURLTakesAVerdict(t *testing.T) {
 		url += rand.Text()
 	}
 	f.must(f.UpdateArticles(t.Context(), []ad.ArticleID{1}, func(*ad.Document) *ad.Document { return &ad.Document{URL: url, Label: &ad.SafetyLabel{Unsafe: true}} }))
+}
+
+func TestABackupsRowIsRefusedByItsStatedLength(t *testing.T) {
+	file := sealed(binary.AppendUvarint([]byte{contentsRecord}, 256<<20+1))
+	if _, err := newBackupReader(bytes.NewReader(file), int64(len(file)), "f"); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
+		t.Error(err)
+	}
 }
 
 // The input is the records, so that the checksum does not stop nearly every one.
