@@ -101,7 +101,8 @@ func Columns() []table.Column {
 		columns = append(columns, table.Column{Name: s.column})
 	}
 	for i := range columns {
-		columns[i].Aliases = strings.Fields(otherNames[columns[i].Name])
+		c, restraint := &columns[i], restraints[columns[i].Name]
+		c.Aliases, c.Typos, c.Lookalikes = strings.Fields(otherNames[c.Name]), restraint.typos, strings.Fields(restraint.lookalikes)
 	}
 	return columns
 }

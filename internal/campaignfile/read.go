@@ -20,12 +20,12 @@ import (
 // bytesInRow bounds the memory that a small, compressed file can take.
 const bytesInRow = 1000
 
+// maxSettingBytes is what the API allows a whole campaign. A list takes far more memory than its text.
+const maxSettingBytes = 1 << 20
+
 // Read returns a table's campaigns, checked, in the order of their first rows. The reader must have been opened with
 // Columns. Rows without an id get defaultID. If maxRows is not 0, more rows are an error, and so is more text than bytesInRow for each.
 func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error) {
-	if err := checkSpelling(r); err != nil {
-		return nil, err
-	}
 	var drafts []*draft
 	byID := map[string]*draft{} // in lower case
 	for rows, held := 1, 0; r.Next(); rows++ {
@@ -80,10 +80,14 @@ func (d *draft) lineOf(fault error) int {
 
 // add returns about how many bytes the row has.
 func (d *draft) add(r *table.Reader) (size int) {
+	checkStatus(r)
 	for _, s := range settings {
 		field := r.Field(s.column)
 		if isBlank(s.column, field) {
 			continue
+		} else if len(field.Bytes()) > maxSettingBytes {
+			_ = r.Failf("%s is longer than the limit of %d MB", s.column, maxSettingBytes>>20)
+			return size
 		}
 		value, err := json.Marshal(s.read(field))
 		if old := d.cells[s.column]; err != nil {

@@ -87,10 +87,26 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestAMisspeltRestraintIsRefused(t *testing.T) {
-	for heading, refused := range map[string]bool{"Max impresions": true, "pasued": true, "keyword": true, "Sizes": false, "Status": false, "Notes": false} {
+	for heading, refused := range map[string]bool{"Max impresions": true, "pasued": true, "keyword": true, "Ends": true, "Active": true, "Negative keywords": true, "Sizes": false, "Status": false, "Notes": false} {
 		_, err := read([]byte("id,brand,destination,text,"+heading+"\nshoes,A,https://example.com,One,1\n"), 0)
 		if refused != strings.Contains(fmt.Sprint(err), "looks like") || !refused && err != nil {
 			t.Errorf("%s: %v", heading, err)
+		}
+	}
+}
+
+func TestACampaignThatIsPausedElsewhereDoesNotStartHere(t *testing.T) {
+	const sheet = "id,brand,destination,text,Status%s\nshoes,A,https://example.com,One,Paused%s\n"
+	if _, err := read(fmt.Appendf(nil, sheet, "", ""), 0); !strings.Contains(fmt.Sprint(err), `2: status is "Paused"`) {
+		t.Error(err)
+	}
+	spell(t, fmt.Sprintf(sheet, ",paused", ",no"))
+}
+
+func TestEverySettingHasALimitOfSize(t *testing.T) {
+	for _, s := range settings {
+		if _, err := read([]byte("id;"+s.column+"\nc;["+strings.Repeat("{},", maxSettingBytes/3)+"{}]\n"), 0); !strings.Contains(fmt.Sprint(err), "limit of 1 MB") {
+			t.Errorf("%s: %v", s.column, err)
 		}
 	}
 }

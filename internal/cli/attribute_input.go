@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -21,7 +20,7 @@ var journeyColumns = []table.Column{
 	optional("time", "timestamp", "event_timestamp", "event_time", "touch_time", "datetime", "date"), optional("channel"),
 	optional("converted"), optional("conversion"), optional("value", "conversion_value", "revenue"), optional("end_time"),
 	optional("path"), optional("total_conversions", "conversions"),
-	optional("total_conversion_value", "conversion_value", "value"), optional("total_null", "total_nulls", "nulls"),
+	optional("total_conversion_value", "conversion_value", "value"), optional("total_null", "total_nulls", "nulls", "non_conversions"),
 }
 
 type journeyLayout int
@@ -82,14 +81,32 @@ func (a *app) readJourneys(ctx context.Context, path string, flags *tableFlags, 
 		progress(r.Progress())
 		return cmp.Or(ctx.Err(), file.merge(part))
 	})
+	if err == nil && !flags.renames("conversion") && file.usersRepeatingOutcome() >= fewUsers {
+		err = ad.Errorf(ad.Invalid, "%s: every row of a user who converted is marked as a conversion. If the column only repeats the user's outcome, "+
+			"pass --column converted=conversion; if each such row is a conversion of its own, pass --column conversion=conversion", path)
+	}
 	return file.source(path), err
+}
+
+// fewUsers may convert on every visit by chance.
+const fewUsers = 5
+
+// usersRepeatingOutcome counts an event log's users with several conversions and no other row, unless some user has rows of both kinds.
+func (f *journeyFile) usersRepeatingOutcome() (users int) {
+	for _, n := range f.rows {
+		if rows, conversions := n[0], n[1]; 0 < conversions && conversions < rows {
+			return 0
+		} else if conversions > 1 {
+			users++
+		}
+	}
+	return users
 }
 
 // findLayout returns the columns that the file's layout reads.
 func (f *journeyFile) findLayout(r *table.Reader, flags *tableFlags) (used []string, err error) {
-	options, _ := flags.options() // open has checked them
 	either := func(a, b string) string {
-		if hasName(slices.Collect(maps.Keys(options.Rename)), b) || r.Has(b) && !r.Has(a) {
+		if flags.renames(b) || r.Has(b) && !r.Has(a) {
 			return b
 		}
 		return a
@@ -254,8 +271,7 @@ func (f *journeyFile) source(name string) journeySource {
 	} else if s.untimed = f.earliest >= 0 && f.latest < fewSeconds; s.untimed {
 		s.notes = append(s.notes, "The times are small numbers, so they are taken to give only the order of touches.")
 	}
-	repeated := slices.ContainsFunc(f.rows, func(n [2]int32) bool { return n[1] > 1 })
-	if repeated && !slices.ContainsFunc(f.rows, func(n [2]int32) bool { return 0 < n[1] && n[1] < n[0] }) {
+	if users := f.usersRepeatingOutcome(); 0 < users && users < fewUsers {
 		s.notes = append(s.notes, "Every row of a user who converted is a conversion of its own. If the column only repeats "+
 			"the user's outcome, pass --column converted=conversion.")
 	}

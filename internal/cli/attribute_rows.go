@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/adloop/adloop/attribution"
@@ -71,7 +73,7 @@ func (p *journeyPart) readPaths(r *table.Reader, extras []*table.Field) {
 			Conversions: amountOf(r, conversions, "total_conversions"), Value: amountOf(r, value, "total_conversion_value"), End: attribution.NoTime,
 		}}
 		run.outcome.Weight = run.outcome.Conversions + amountOf(r, nulls, "total_null")
-		for rest := path.Bytes(); len(rest) > 0; {
+		for rest := plainPath(path.Bytes()); len(rest) > 0; {
 			end := bytes.IndexByte(rest, '>')
 			if end < 0 {
 				end = len(rest)
@@ -85,6 +87,23 @@ func (p *journeyPart) readPaths(r *table.Reader, extras []*table.Field) {
 		p.runs = append(p.runs, run)
 		p.readExtras(extras)
 	}
+}
+
+var arrows = strings.NewReplacer("-->", ">", "->", ">", "=>", ">", "→", ">")
+
+// plainPath respells a list of channels, or a path with arrows, as a > b.
+func plainPath(path []byte) []byte {
+	var channels []string
+	switch {
+	case table.IsGap(path):
+		return nil
+	case path[0] == '[' && json.Unmarshal(bytes.ReplaceAll(path, []byte("'"), []byte(`"`)), &channels) == nil, // as Python prints a list
+		path[0] == '[' && json.Unmarshal(path, &channels) == nil:
+		return []byte(strings.Join(channels, ">"))
+	case bytes.Contains(path, []byte("->")) || bytes.Contains(path, []byte("=>")) || bytes.Contains(path, []byte("→")):
+		return []byte(arrows.Replace(string(path)))
+	}
+	return path
 }
 
 func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*table.Field) {
@@ -125,7 +144,7 @@ func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*tab
 			p.readExtras(extras)
 		}
 		e := rowEvent{channel: attribution.NoChannel, converts: f.layout == eventsLayout && !outcome.Missing() && outcome.Bool()}
-		if !channel.Empty() && (!e.converts || !channel.Missing()) { // NA is a channel only where one is needed
+		if !table.IsGap(channel.Bytes()) {
 			e.channel = p.channels.number(idBytes(r, channel, "channel"))
 		}
 		if e.converts {

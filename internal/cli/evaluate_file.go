@@ -214,9 +214,9 @@ func (l *logRows) read(row *ope.Observation) {
 	}
 	action, target := l.action.ID(), l.targetAction.ID()
 	if l.byAction {
-		if action == "" {
+		if l.action.Null() {
 			_ = l.reader.Failf("action is empty") // the reader keeps it
-		} else if target == "" {
+		} else if l.targetAction.Null() {
 			_ = l.reader.Failf("target_action is empty")
 		}
 		row.TargetPropensity = float64(oneIf(action == target))

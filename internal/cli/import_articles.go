@@ -14,7 +14,7 @@ var articleImport = importKind{
 		"for the safety model. A row with unsafe and a url overrules the model for that article.",
 	columns: []table.Column{
 		optional("url", "article_url"), optional("title", "headline"), optional("text", "body", "content"),
-		optional("unsafe"), optional("category"), optional("embedding", "article_embedding"),
+		notAs(optional("unsafe"), "is_unsafe", "safe", "is_safe"), optional("category"), optional("embedding", "article_embedding"),
 	},
 	read: readArticles,
 }
@@ -113,7 +113,7 @@ func articleParser(run *importRun, r *table.Reader) func() articleRow {
 	link, title, text, unsafe, category := r.Field("url"), r.Field("title"), r.Field("text"), r.Field("unsafe"), r.Field("category")
 	embedding := run.embeddingParser(r)
 	return func() articleRow {
-		row := articleRow{page: ad.Page{Title: title.String(), Text: text.String()}.Clip(), embedding: embedding()}
+		row := articleRow{page: ad.Page{Title: givenName(title, table.Field.String), Text: givenName(text, table.Field.String)}.Clip(), embedding: embedding()}
 		if !link.Missing() {
 			var err error
 			row.address, err = ad.ParseAddress(link.String())

@@ -19,11 +19,13 @@ var decisionImport = importKind{
 	name: "decisions", unit: "decision", short: "Add past decisions and their events to the log", embeddings: true, strict: true,
 	long: "FILE has the columns of adloop export decisions. It needs campaign_id, click, and creative_text or candidate_id.",
 	columns: []table.Column{
-		optional("request_id"), optional("timestamp", "time"), required("campaign_id", "campaign"), optional("brand_id", "brand"),
+		optional("request_id"), notAs(optional("timestamp", "time"), "date", "datetime", "event_time", "created_at"),
+		required("campaign_id", "campaign"), optional("brand_id", "brand"),
 		optional("article_url", "url"), optional("anchor_id"), optional("candidate_id"), optional("creative_text", "text"),
-		optional("propensity", "propensity_score"), optional("policy_version"), optional("segment"),
-		optional("impression"), optional("viewable"), required("click", "clicked"), optional("conversion"),
-		optional("value"), optional("user_id"), optional("features"), optional("candidates"), optional("embedding", "article_embedding"),
+		notAs(optional("propensity", "propensity_score"), "pscore"), optional("policy_version"), optional("segment"),
+		notAs(optional("impression")), notAs(optional("viewable")), required("click", "clicked"), notAs(optional("conversion"), "converted"),
+		notAs(optional("value"), "conversion_value", "revenue"),
+		optional("user_id"), optional("features"), optional("candidates"), optional("embedding", "article_embedding"),
 	},
 	read: readDecisions,
 }
@@ -94,9 +96,9 @@ func readDecisions(run *importRun, r *table.Reader, yield func(store.ImportRow) 
 }
 
 func (p *decisionParser) parseAd(row *ad.LogRow) (err error) {
-	row.Reason, row.CampaignID, row.Brand = ad.Imported, norm.NFC.String(p.campaign.ID()), p.brand.String()
-	row.AnchorID, row.CandidateID, row.Text = givenID(p.anchor), givenID(p.candidate), p.text.String()
-	row.Policy, row.Propensity = p.policy.String(), orElse(p.propensity, table.Field.Float, 0)
+	row.Reason, row.CampaignID, row.Brand = ad.Imported, norm.NFC.String(p.campaign.ID()), givenName(p.brand, table.Field.String)
+	row.AnchorID, row.CandidateID, row.Text = givenID(p.anchor), givenID(p.candidate), givenName(p.text, table.Field.String)
+	row.Policy, row.Propensity = givenName(p.policy, table.Field.String), orElse(p.propensity, table.Field.Float, 0)
 	if !p.propensity.Missing() && !(row.Propensity > 0 && row.Propensity <= 1) {
 		return fmt.Errorf("propensity must be above 0 and at most 1, or empty, not %g", row.Propensity)
 	}
@@ -145,7 +147,7 @@ func (p *decisionParser) parseArticle(row *ad.LogRow) (err error) {
 }
 
 func (p *decisionParser) parseReader(row *ad.LogRow) (err error) {
-	if row.User, err = ad.NewUser(givenID(p.user), p.segment.ID(), nil); err == nil && !p.features.Missing() {
+	if row.User, err = ad.NewUser(givenID(p.user), givenName(p.segment, table.Field.ID), nil); err == nil && !p.features.Missing() {
 		row.User.Features, err = p.traits.get(p.features.Bytes(), parseFeatures)
 	}
 	row.Place.Segment = row.User.Segment

@@ -9,7 +9,7 @@ import (
 )
 
 var labelImport = importKind{
-	name: "labels", unit: "label", short: "Add reviewers' verdicts on ads, for the quality model", embeddings: true,
+	name: "labels", unit: "label", short: "Add reviewers' verdicts on ads, for the quality model", embeddings: true, strict: true,
 	long: "FILE has the columns text and approved (or type: 2 approved, -1 rejected), and optionally candidate_id,\n" +
 		"brand, article, brand_fit, context_fit, originality, clarity, note, reviewer, timestamp and embedding.",
 	columns: []table.Column{
@@ -25,7 +25,7 @@ func readLabels(run *importRun, r *table.Reader, yield func(store.ImportRow) boo
 	if !r.Has("approved") && !r.Has("type") {
 		return &table.Error{Message: "there is no column approved or type; for verdicts on articles, use adloop import articles"}
 	}
-	cell := func(name string) string { return r.Field(name).String() }
+	cell := func(name string) string { return givenName(r.Field(name), table.Field.String) }
 	for r.Next() {
 		f := ad.Feedback{
 			CandidateID: givenID(r.Field("candidate_id")), Text: cell("text"), Brand: cell("brand"), Article: cell("article"),

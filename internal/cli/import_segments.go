@@ -20,7 +20,7 @@ func readSegments(_ *importRun, r *table.Reader, yield func(store.ImportRow) boo
 	userField, segmentField := r.Field("user"), r.Field("segment")
 	seed, seen := maphash.MakeSeed(), map[uint64]uint64{} // hashes, since there may be many millions
 	for r.Next() {
-		user, segment := userField.ID(), segmentField.ID()
+		user, segment := givenName(userField, table.Field.ID), givenName(segmentField, table.Field.ID)
 		check(r, cmp.Or(ad.CheckText("user", user, 1, ad.MaxUserID), ad.CheckText("segment", segment, 1, ad.MaxSegment)))
 		userHash, segmentHash := maphash.String(seed, user), maphash.String(seed, segment)
 		if earlier, ok := seen[userHash]; ok && earlier != segmentHash {

@@ -14,7 +14,8 @@ var touchImport = importKind{
 	long: "FILE has the columns user_id, time and channel, and may have conversion, value and brand.",
 	columns: []table.Column{
 		required("user_id", "user"), required("time", "timestamp"), required("channel"),
-		optional("conversion", "converted"), optional("value", "conversion_value"), optional("brand", "brand_id"),
+		notAs(optional("conversion", "converted"), "purchase", "purchases", "is_conversion"),
+		notAs(optional("value", "conversion_value"), "revenue", "order_value", "amount"), notAs(optional("brand", "brand_id"), "advertiser"),
 	},
 	read: readTouches,
 }
@@ -23,11 +24,9 @@ func readTouches(_ *importRun, r *table.Reader, yield func(store.ImportRow) bool
 	user, at, channel, conversion, value, brand := r.Field("user_id"), r.Field("time"), r.Field("channel"), r.Field("conversion"), r.Field("value"), r.Field("brand")
 	seed, seen := maphash.MakeSeed(), map[uint64]int32{} // hashes, since there may be many millions
 	for r.Next() {
-		t := ad.Touch{UserID: givenID(user), At: at.Time().UTC().Truncate(time.Microsecond), Brand: brand.String(), Channel: channel.ID()}
+		t := ad.Touch{UserID: givenID(user), At: at.Time().UTC().Truncate(time.Microsecond), Brand: givenName(brand, table.Field.String), Channel: givenID(channel)}
 		worth := orElse(value, table.Field.Amount, 0)
-		if t.Conversion = orElse(conversion, table.Field.Bool, worth > 0); t.Conversion && channel.Missing() {
-			t.Channel = ""
-		}
+		t.Conversion = orElse(conversion, table.Field.Bool, worth > 0)
 		key := maphash.Comparable(seed, t)
 		t.Value = worth
 		if check(r, t.Check()); !t.Conversion {

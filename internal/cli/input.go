@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +44,12 @@ func (t *tableFlags) options(columns ...table.Column) (table.Options, error) {
 		o.Rename[ours] = theirs
 	}
 	return o, nil
+}
+
+// renames reports whether --column names one of our columns.
+func (t *tableFlags) renames(name string) bool {
+	o, _ := t.options() // opening the table reports a fault
+	return hasName(slices.Collect(maps.Keys(o.Rename)), name)
 }
 
 func (t *tableFlags) open(ctx context.Context, path string, columns ...table.Column) (*table.Reader, error) {
@@ -117,6 +125,12 @@ func optional(name string, aliases ...string) table.Column {
 	return table.Column{Name: name, Aliases: aliases}
 }
 
+// notAs refuses a file that has a column under a misspelt name or one of these, where leaving it out would change the result.
+func notAs(c table.Column, lookalikes ...string) table.Column {
+	c.Typos, c.Lookalikes = len(c.Name)/6, lookalikes
+	return c
+}
+
 // check turns a fault of the current row's values into the reader's error.
 func check(r *table.Reader, err error) {
 	if err != nil {
@@ -133,8 +147,16 @@ func idBytes(r *table.Reader, f table.Field, name string) []byte {
 	return []byte(name)
 }
 
-// givenID reads the id of a user or a record, which unlike a segment or a channel is never called NA or NULL.
+// givenID reads the id of a user, a record or a channel, which unlike a segment is never called NA or NULL.
 func givenID(f table.Field) string { return orElse(f, table.Field.ID, "") }
+
+// givenName reads a cell that may be called NA, such as a segment, but not NULL.
+func givenName(f table.Field, read func(table.Field) string) string {
+	if f.Null() {
+		return ""
+	}
+	return read(f)
+}
 
 // orElse reads a value that may be missing.
 func orElse[T any](f table.Field, read func(table.Field) T, fallback T) T {

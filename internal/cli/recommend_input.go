@@ -177,7 +177,7 @@ func isOrAre(n int) string {
 
 func (p *userPart) readMembers(r *table.Reader, user table.Field, forCampaign bool) {
 	for segment := r.Field("segment"); r.Next(); {
-		if segment.Empty() {
+		if segment.Null() {
 			continue
 		}
 		id := idBytes(r, user, "user")

@@ -84,7 +84,7 @@ func readTestRows(r *table.Reader, onlyPart string) (tests []sim.Test, err error
 		if onlyPart != "" && part.ID() != onlyPart {
 			continue
 		}
-		key, arm := [2]string{id.ID(), image.ID()}, sim.Arm{Headline: headline.String(), Impressions: impressions.Int(), Clicks: clicks.Int()}
+		key, arm := [2]string{id.ID(), givenName(image, table.Field.ID)}, sim.Arm{Headline: headline.String(), Impressions: impressions.Int(), Clicks: clicks.Int()}
 		check(r, cmp.Or(ad.CheckText("test_id", key[0], 1, 1000), ad.CheckText("headline", arm.Headline, 1, ad.MaxAnchorText)))
 		switch {
 		case arm.Clicks < 0 || arm.Impressions < 0:

@@ -29,8 +29,8 @@ func openCSV(text *window, wanted wishlist) (*csvSource, *header, error) {
 	text.line = found.body.line
 	s := &csvSource{csvScanner: csvScanner{dialect: found.dialect, text: text}, layout: found}
 	s.head = bytes.Clone(wholeLines(text, found.newline))
-	isWhole := text.atEOF()
-	s.totals.above = sync.OnceValue(func() []columnSummary { return s.summarise(isWhole) })
+	s.totals.isWhole = text.atEOF()
+	s.totals.above = sync.OnceValue(s.summarise)
 	return s, found.header, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -215,14 +216,20 @@ func (r reading) regularity() int {
 	return 0
 }
 
-// looksLikeHeader reports whether row i has no number, yet stands above a column of numbers.
+// looksLikeHeader reports whether row i has no number yet stands above a column of numbers, or no digit above one of ids.
 func (r reading) looksLikeHeader(i int) bool {
+	const fewRows = 5
+	return r.standsOut(i, isNumber) || len(r.records)-i > fewRows && r.standsOut(i, func(cell string) bool { return strings.ContainsAny(cell, "0123456789") })
+}
+
+// standsOut reports whether no cell of row i is of a kind, and all cells of some column below it are.
+func (r reading) standsOut(i int, isOfKind func(string) bool) bool {
 	below := r.records[i+1:]
-	if len(below) == 0 || slices.ContainsFunc(r.records[i].cells, isNumber) {
+	if len(below) == 0 || slices.ContainsFunc(r.records[i].cells, isOfKind) {
 		return false
 	}
 	for column := range r.records[i].used() {
-		if !slices.ContainsFunc(below, func(row record) bool { return column >= row.width() || !isNumber(row.cells[column]) }) {
+		if !slices.ContainsFunc(below, func(row record) bool { return column >= row.width() || !isOfKind(row.cells[column]) }) {
 			return true
 		}
 	}

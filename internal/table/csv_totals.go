@@ -10,13 +10,14 @@ import (
 
 var totalLabels = []string{"total", "totals", "totale", "totaal", "total general", "grand total", "sum", "summe", "gesamt", "gesamtergebnis"}
 
-// mayBeTotalLabel is quick, and holds for all text that starts with one of totalLabels.
+// mayBeTotalLabel is quick, and holds for all text that starts with one of totalLabels, or with All.
 func mayBeTotalLabel(text []byte) bool {
 	if len(text) < 3 {
 		return false
 	}
 	start := uint32(text[0])<<16 | uint32(text[1])<<8 | uint32(text[2]) | 0x202020
-	return start == 't'<<16|'o'<<8|'t' || start == 'g'<<16|'r'<<8|'a' || start == 's'<<16|'u'<<8|'m' || start == 'g'<<16|'e'<<8|'s'
+	return start == 't'<<16|'o'<<8|'t' || start == 'g'<<16|'r'<<8|'a' || start == 's'<<16|'u'<<8|'m' || start == 'g'<<16|'e'<<8|'s' ||
+		start == 'a'<<16|'l'<<8|'l'
 }
 
 // A totalsWatch follows the rows that look like totals and cannot be shown to be. Only at the end of
@@ -24,6 +25,7 @@ func mayBeTotalLabel(text []byte) bool {
 type totalsWatch struct {
 	above       func() []columnSummary // of the first rows; nil if totals are not to be looked for
 	line        int                    // where the latest run of such rows starts
+	isWhole     bool                   // the first rows are the whole file
 	labelIsData bool
 	sawData     bool // a row was not one of them
 }
@@ -42,7 +44,7 @@ func (s *csvSource) skipsTotals(line int) bool {
 	switch {
 	case looks && s.provesTotal():
 		return true
-	case looks && !w.labelIsData:
+	case (looks || w.isWhole && s.sumsTheRest()) && !w.labelIsData:
 		w.line = cmp.Or(w.line, line)
 	case w.line > 0:
 		w.line, w.labelIsData = 0, true
@@ -51,6 +53,9 @@ func (s *csvSource) skipsTotals(line int) bool {
 	}
 	return false
 }
+
+// afresh returns a watch for a part of the same file.
+func (w *totalsWatch) afresh() totalsWatch { return totalsWatch{above: w.above, isWhole: w.isWhole} }
 
 // follow does for a part what skipsTotals does for a row.
 func (w *totalsWatch) follow(part totalsWatch) {
@@ -93,6 +98,29 @@ func (s *csvSource) looksLikeTotal() (found bool) {
 	return found
 }
 
+// sumsTheRest reports whether the row has no label, as from a spreadsheet's AutoSum, or pandas' All, and then only the other rows' sums.
+func (s *csvSource) sumsTheRest() (found bool) {
+	const fewNumbers = 3
+	if label := view(trim(s.at(0))); label != "" && !strings.EqualFold(label, "all") {
+		return false
+	}
+	for i, column := range s.totals.above() { // which count this row too
+		cell, isHalf := view(trim(s.at(i))), false
+		if i == 0 || cell == "" {
+			continue
+		}
+		for k, mark := range decimalMarks {
+			total, ok := parseWithMark(cell, mark)
+			isHalf = isHalf || ok && column.numbers > fewNumbers && math.Abs(2*total-column.sums[k]) < 0.01
+			found = found || isHalf && total != 0
+		}
+		if !isHalf {
+			return false
+		}
+	}
+	return found
+}
+
 // provesTotal reports whether a row that looks like totals lacks the words that all others have,
 // or has more columns' sums than whole numbers that are no sums.
 func (s *csvSource) provesTotal() bool {
@@ -120,7 +148,7 @@ func (s *csvSource) provesTotal() bool {
 }
 
 // summarise returns nothing if a label such as "Total" is also a name in the first column.
-func (s *csvSource) summarise(isWhole bool) []columnSummary {
+func (s *csvSource) summarise() []columnSummary {
 	columns := make([]columnSummary, len(s.layout.header.titles))
 	for rows, first := s.firstRows(), true; ; {
 		if _, err := rows.next(); err != nil {
@@ -139,7 +167,7 @@ func (s *csvSource) summarise(isWhole bool) []columnSummary {
 			c.numbers++
 			for k, mark := range decimalMarks {
 				value, ok := parseWithMark(cell, mark)
-				if c.sums[k] += value; !ok || !isWhole {
+				if c.sums[k] += value; !ok || !s.totals.isWhole {
 					c.sums[k] = math.NaN()
 				}
 			}

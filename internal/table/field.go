@@ -95,6 +95,15 @@ func (f Field) Empty() bool { return !f.isStoredValue() && len(f.Bytes()) == 0 }
 // Missing is Empty for a column of numbers, truths or times, in which words such as NA and NULL stand for no value.
 func (f Field) Missing() bool { return !f.isStoredValue() && IsGap(f.Bytes()) }
 
+// Null is Empty for a column of names. NULL and #N/A name nothing, whereas NA and None may.
+func (f Field) Null() bool {
+	cell := f.Bytes()
+	return IsGap(cell) && (len(cell) == 0 || slices.Contains(nullWords, view(cell)))
+}
+
+// nullWords are as databases, spreadsheets and pandas spell them.
+var nullWords = []string{"NULL", "null", `\N`, "#N/A", "<NA>", "NaN", "nan"}
+
 var gapWords = []string{"?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", `\n`}
 
 // IsGap reports whether a trimmed cell is one that Field.Missing holds for.

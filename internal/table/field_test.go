@@ -76,8 +76,12 @@ func TestInt(t *testing.T) {
 		{"k;v\na;1.200\nb;12,0", "1200 12"},
 		{"k\tv\na\t1.000\nb\t950", "1000 950"},
 		{"k;v\na;1,000\nb;950", "1000 950"},
-		{"k\tv\na\t1.000\nb\t7.000", "1 7"},
+		{"k\tv\n0.500\t1.000\n0.250\t7.000", "1 7"},
+		{`{"v":100.000}`, "100"},
 	}, []spelling{
+		{"k;v\na;100,000", "could be 100 or 100000"},
+		{"k,v\na,100.000", "could be 100 or 100000"},
+		{"k\tv\na\t1.000\nb\t7.000", "could be 1 or 1000"},
 		{"v\n1.5", "not a whole number"},
 		{"v\n9223372036854775808", "too large"},
 	})
@@ -111,6 +115,13 @@ func TestMissing(t *testing.T) {
 	}, nil)
 }
 
+func TestNull(t *testing.T) {
+	checkSpellings(t, required("v"), Field.Null, []spelling{
+		{"k,v\na,\na,NULL\na,\\N\na,#N/A", "true true true true"},
+		{"v\nNA\nNone\nNan\n0", "false false false false"},
+	}, nil)
+}
+
 func TestFloats(t *testing.T) {
 	checkSpellings(t, required("v"), Field.Floats, []spelling{
 		{"v\n[0.1, -2e-3]\n[ 1.  2.5]\n[]", "[0.1 -0.002] [1 2.5] []"},
@@ -132,6 +143,8 @@ func TestTime(t *testing.T) {
 		},
 		"2026-03-14T15:30:00.25Z": {"2026-03-14 15:30:00.250", "2026-03-14T15:30:00,25Z", "1773502200.25", "1773502200250"},
 		"2026-03-14T00:00:00Z":    {"2026-03-14", "20260314", "Mar 14, 2026", "14 March 2026", "2026-03-14 12:00 AM"},
+		"2026-03-14T15:00:00Z":    {"2026031415", "26031415"},
+		"2030-03-17T18:14:11Z":    {"1900001651"},
 		"1970-01-01T00:00:07Z":    {"7"},
 	} {
 		for _, text := range texts {
@@ -145,6 +158,8 @@ func TestTime(t *testing.T) {
 		{"v\n1.77E+12", "not a date"},
 		{"v\n2026-03-14 25:00:00", "time of day"},
 		{"v\n2026-03-14 15:30:00 CST", "offset"},
+		{"v\n26-03-14\n26-04-01", "could start or end with its year"},
+		{"v\n26/03/04 10:00", "could start or end with its year"},
 		{"v\n46085", "spreadsheet's day number"},
 	})
 }
@@ -163,6 +178,8 @@ func TestDateOrder(t *testing.T) {
 		{"v,version\n03/04/2026,1.13.10", "pass --date-order"},
 		{"v\n25/04/2026\n04/25/2026", "f:3: v \"04/25/2026\" has its day and month in the other order"},
 	})
+	o.DateOrder = "dmy"
+	checkSpellings(t, o, Field.Date, []spelling{{"v\n26-03-04", "2004-03-26"}}, nil)
 	o.DateOrder = "mdy"
 	checkSpellings(t, o, Field.Date, []spelling{{"v\n03/04/2026", "2026-03-04"}}, []spelling{{"v\n25/04/2026", "other order"}})
 	o.DateOrder = "ymd"

@@ -70,6 +70,9 @@ func openJSON(text *window) (*jsonSource, *header, error) {
 		if err != nil && !errors.Is(err, errShort) && !errors.Is(err, io.EOF) {
 			return nil, nil, err
 		}
+		if ahead.row == 1 && errors.Is(err, io.EOF) && holdsWholeTable(ahead.text.buffer) {
+			return nil, nil, faultf(0, `the file is one object of lists or objects, and not an object for each row; in pandas, pass orient="records" to to_json`)
+		}
 		s := newJSONSource(text)
 		s.head, s.empty = ahead.text.buffer, ahead.row == 0
 		s.inLines = bytes.HasPrefix(bytes.TrimSpace(s.head), []byte("{"))
@@ -79,6 +82,20 @@ func openJSON(text *window) (*jsonSource, *header, error) {
 		}
 		return s, newHeader(0, titles), nil
 	}
+}
+
+// holdsWholeTable reports whether all of an object's values are nested, as when each is a column.
+func holdsWholeTable(object []byte) bool {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(object, &members) != nil {
+		return false
+	}
+	for _, value := range members {
+		if value[0] != '{' && value[0] != '[' {
+			return false
+		}
+	}
+	return len(members) > 0
 }
 
 func (s *jsonSource) keyFor(title string) int {

@@ -35,6 +35,8 @@ func (c *column) settleMark(text string, whole bool) decimalMark {
 	switch hasUsual := strings.IndexByte(text, byte(usual)) >= 0; {
 	case c.decimal != markUnknown:
 		return c.decimal
+	case hasUsual && !doubted && whole && c.reader.csv != nil: // a count of 100.000 is seldom meant as 100
+		return markUnknown
 	case hasUsual && !doubted:
 		return usual
 	case hasUsual && whole:

@@ -72,7 +72,7 @@ func (r *Reader) newPart() *Reader {
 	switch s := r.csv; {
 	case s != nil:
 		part.csv = &csvSource{csvScanner: csvScanner{dialect: s.dialect, text: &window{}}, layout: s.layout, head: s.head, decimal: s.decimal, isPart: true}
-		part.source, part.csv.totals.above = part.csv, s.totals.above
+		part.source, part.csv.totals = part.csv, s.totals.afresh()
 	case r.json != nil:
 		part.json = r.json.newPart()
 		part.source = part.json
@@ -109,7 +109,7 @@ func (s *csvSource) cutInto(part *csvSource) error {
 		}
 		if len(text) > 0 {
 			part.text.hold(text, s.text.line)
-			part.totals = totalsWatch{above: part.totals.above}
+			part.totals = part.totals.afresh()
 			s.text.start += len(text)
 			s.text.line += bytes.Count(text, []byte{s.newline})
 			return nil

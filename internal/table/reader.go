@@ -73,7 +73,10 @@ func (r *Reader) open(path string, o Options) (err error) {
 	if err = r.openSource(wanted); err != nil {
 		return err
 	}
-	return r.bind(wanted)
+	if err = r.bind(wanted); err != nil {
+		return err
+	}
+	return r.refuseLookalikes(o.Columns)
 }
 
 func (r *Reader) openSource(wanted wishlist) (err error) {

@@ -168,6 +168,8 @@ func TestHeaderless(t *testing.T) {
 	}
 	_, err := readText("person,hits\nu1,3\n", o)
 	wantFault(t, err, 1, `no column "user" or "clicks"`)
+	_, err = readText("Audience,UID\n"+strings.Repeat("young,u1\n", 5), o)
+	wantFault(t, err, 1, `no column "user" or "clicks"`)
 	_, err = readText("u1\nu2\n", o)
 	wantFault(t, err, 1, "no header")
 }
@@ -255,6 +257,35 @@ func TestProvenTotalsAreSkipped(t *testing.T) {
 		t.Errorf("the totals of a long file were counted, or refused: %v", r.Err())
 	}
 	wantRows(t, "a,b,c\nShell,1,oil\nTotal,2,oil\nTotal,3,\nBP,4,oil\n", required("b"), [][]string{{"1"}, {"2"}, {"3"}, {"4"}})
+}
+
+func TestSumsWithoutALabelOfTotalsAreRefused(t *testing.T) {
+	const rows = "a,b,c\nx,2,0.5\ny,3,1\nz,1,2\n"
+	for _, label := range []string{"", "All"} {
+		_, err := readText(rows+label+",6,3.5\n", Options{})
+		wantFault(t, err, 5, "row of totals")
+		wantRows(t, rows+label+",6,3\n", required("b"), [][]string{{"2"}, {"3"}, {"1"}, {"6"}})
+	}
+}
+
+func TestAnObjectOfColumnsIsNoRow(t *testing.T) {
+	for _, file := range []string{`{"a":{"0":"x","1":"y"},"b":{"0":1,"1":2}}`, `{"a":["x","y"],"b":[1,null]}`, `{"columns":["a"],"data":[["x"]]}`} {
+		_, err := readText(file, required("a"))
+		wantFault(t, err, 0, `orient="records"`)
+	}
+	wantRows(t, `{"a":["x"],"b":1}`, required("a"), [][]string{{`["x"]`}})
+}
+
+func TestALookalikeOfAnAbsentColumnIsRefused(t *testing.T) {
+	o := Options{Columns: []Column{{Name: "a", Required: true}, {Name: "conversion", Typos: 1, Lookalikes: []string{"order_value"}}}}
+	for _, title := range []string{"Conversions", "converson", "Order Value (EUR)"} {
+		_, err := readText("a,"+title+"\nx,1\n", o)
+		wantFault(t, err, 1, "looks like conversion")
+		wantRows(t, "a,conversion,"+title+"\nx,1,2\n", o, [][]string{{"x", "1"}})
+	}
+	wantRows(t, "a,version\nx,1\n", o, [][]string{{"x", ""}})
+	o.Rename = map[string]string{"conversion": "conversions"}
+	wantRows(t, "a,Conversions\nx,1\n", o, [][]string{{"x", "1"}})
 }
 
 func TestTitlesWithStopsAndUnits(t *testing.T) {

@@ -22,6 +22,10 @@ type Column struct {
 	// Aliases are tried in order when the file has no column called Name.
 	Aliases  []string
 	Required bool
+	// A file that lacks the column is refused if it has an unknown one that may be meant for it:
+	// one of the Lookalikes, or the Name with up to Typos letters wrong.
+	Lookalikes []string
+	Typos      int
 }
 
 // Options say what to look for in a file.

@@ -129,6 +129,9 @@ func dayParts(day string) string {
 
 func (c *column) parseDay(day string) (time.Time, error) {
 	parts := dayParts(day)
+	if c.reader.dateOrder == orderUnexamined && mayStartWithYear(parts) {
+		return time.Time{}, complaint("could start or end with its year; write the year in four digits or, if it comes last, pass --date-order dmy")
+	}
 	if c.order >= dayFirst {
 		if t, ok := parseAny(orderedLayouts[c.order], &c.yearLayout, parts); ok {
 			return t, nil

@@ -12,7 +12,8 @@ type numericTime byte
 const (
 	numericUnexamined numericTime = iota
 	unixTime
-	compactDate // 20260304, 202603041530 or 20260304153000
+	compactDate // 20260304, 2026030415, 202603041530 or 20260304153000
+	compactHour // 26030415
 	serialDay   // days since 1900 or 1904, as spreadsheets count
 )
 
@@ -28,6 +29,8 @@ func (c *column) parseNumericTime(text string, whole, fraction int64) (time.Time
 	switch {
 	case c.numeric == compactDate:
 		return parseCompact(text)
+	case c.numeric == compactHour:
+		return parseCompact("20" + text)
 	case c.numeric == serialDay:
 		return time.Time{}, complaint("could be a spreadsheet's day number or Unix seconds; format the column as dates, such as 2026-03-04")
 	case whole < 1e11:
@@ -43,6 +46,8 @@ func (c *column) parseNumericTime(text string, whole, fraction int64) (time.Time
 func numericKind(text string) numericTime {
 	if _, err := parseCompact(text); err == nil {
 		return compactDate
+	} else if _, err := parseCompact("20" + text); err == nil && len(text) == 8 {
+		return compactHour
 	}
 	const year1990, year2060 = 32874, 58441
 	if whole, _, _ := splitNumber(text); whole >= year1990 && whole < year2060 {
@@ -52,7 +57,8 @@ func numericKind(text string) numericTime {
 }
 
 func parseCompact(text string) (time.Time, error) {
-	if n := len(text); n != 8 && n != 12 && n != 14 || text[:2] != "19" && text[:2] != "20" {
+	// Ten digits that start with 19 are Unix seconds from 2030 on.
+	if n := len(text); n < 8 || n > 14 || n%2 != 0 || text[:2] != "20" && (text[:2] != "19" || n == 10) {
 		return time.Time{}, errNotTime
 	}
 	t, err := time.Parse("20060102150405"[:len(text)], text)

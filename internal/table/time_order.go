@@ -91,3 +91,12 @@ func parseEitherOrder(parts string) (t time.Time, shown dateOrder, ok bool) {
 	}
 	return asMDY, monthFirst, true
 }
+
+// mayStartWithYear holds for 26-03-04, which is less likely to be of 2004 than of 2026.
+func mayStartWithYear(parts string) bool {
+	if len(parts) != len("26 03 04") || parts[6] != '0' {
+		return false
+	}
+	t, err := time.Parse("06 01 02", parts)
+	return err == nil && t.Year() > 2012
+}
