@@ -84,8 +84,11 @@ func NewLearner(options LearnerOptions) (*Learner, error) {
 func (l *Learner) Options() LearnerOptions { return l.options }
 
 // Learn takes one step, and returns the probability that the model gave the example before it.
-// Only the weights' ratios matter. The example must be one that Fit would accept; Learn does not check.
+// Only the weights' ratios matter. The example must be one that Fit would accept; Learn checks only the label, and panics.
 func (l *Learner) Learn(e Example) float64 {
+	if !(e.Label >= 0 && e.Label <= 1) { // or every later prediction could be NaN
+		panic("ctr: a Label must be from 0 to 1; write 0 for no click, not -1")
+	}
 	logit := e.Offset + l.Logistic.Logit(e.Features)
 	if l.pairs != nil {
 		logit += l.pairs.logit(&l.pairs.latest, e.Features, l.evidence)

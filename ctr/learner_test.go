@@ -238,3 +238,20 @@ func BenchmarkLearn(b *testing.B) {
 		})
 	}
 }
+
+func TestALabelOutOfRangeDoesNotSpoilTheModel(t *testing.T) {
+	l, err := NewLearner(LearnerOptions{Bits: 8})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, label := range []float64{-1, 2, math.NaN()} {
+		func() {
+			defer func() {
+				if recover() == nil || l.Predict(nil) != 0.5 {
+					t.Errorf("the label %g was learned", label)
+				}
+			}()
+			l.Learn(Example{Label: label, Weight: 1})
+		}()
+	}
+}

@@ -172,6 +172,10 @@ func (s *ctrSurvey) schema(trainRows int, warn func(format string, args ...any))
 			classes = append(classes, classOf[row.label])
 		}
 	}
+	if s.flags.model != treeModel && isSortedByLabel(classes) {
+		return nil, ad.Errorf(ad.Invalid, "%s: the rows are sorted by %s, and --model %s would learn mostly the last of them; "+
+			"shuffle them, or sort them by time", s.name, schema.Label, s.flags.model)
+	}
 	for _, c := range s.columns {
 		c.cells, c.head = c.cells[:len(classes)], c.head[:min(len(c.head), trainRows)]
 		if reason := c.uselessBecause(); reason != "" {

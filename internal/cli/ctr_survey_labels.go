@@ -93,3 +93,16 @@ func (l *labelSurvey) settleTruths(s *ctrSchema) (classOf []int) {
 	}
 	return classOf
 }
+
+// isSortedByLabel reports whether a sample's two classes, in the file's order, take turns a tenth as often as by chance.
+func isSortedByLabel(classes []int) bool {
+	const fewRows, fewTurns = 1000, 30
+	ones, turns := 0, 0
+	for i, class := range classes {
+		if ones += class; i > 0 && class != classes[i-1] {
+			turns++
+		}
+	}
+	byChance := 2 * ones * (len(classes) - ones) / max(len(classes), 1)
+	return len(classes) >= fewRows && byChance >= fewTurns && 10*turns < byChance
+}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func resultOf(t *testing.T, file string, commands ...string) (string, error) {
@@ -74,4 +77,51 @@ func TestAnImportLeavesNoColumnOutForItsName(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRowsSortedByTheirLabelTrainNoStreamingModel(t *testing.T) {
+	inFolderOfCleanTables(t)
+	for name, c := range map[string]struct {
+		clicked func(i int) bool
+		refused bool
+	}{
+		"clicks first": {func(i int) bool { return i < 200 }, true},
+		"clicks last":  {func(i int) bool { return i >= 1000 }, true},
+		"day by day":   {func(i int) bool { return i%500 < 100 }, true},
+		"short runs":   {func(i int) bool { return i%30 < 3 }, false},
+	} {
+		file := string(csvForm{}.save(gridOf("site,click", 2000, func(i int) []any { return []any{someChannel(i), c.clicked(i)} })))
+		for _, model := range []string{"logistic", "fm", "c45"} {
+			_, err := resultOf(t, file, "ctr train FILE --model "+model)
+			if refused := c.refused && model != "c45"; refused != (err != nil) || refused && !strings.Contains(err.Error(), "sorted by click") {
+				t.Errorf("%s, %s: got %v", name, model, err)
+			}
+		}
+	}
+}
+
+func TestNoFileIsWrittenUnderAnotherFormatsName(t *testing.T) {
+	inFolderOfCleanTables(t)
+	for _, line := range []string{"screen articles.csv --out a.XLSX", "evaluate log.csv --report a.pdf", "attribute paths.csv --credits a.xls"} {
+		if _, err := resultOf(t, "", line); !strings.Contains(fmt.Sprint(err), "adloop writes no") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func TestNoFlagsFaultIsInGosWords(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(c *cobra.Command) {
+		c.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if err := c.LocalFlags().Set(f.Name, "20%"); err != nil {
+				if told := suggestFlag(c, err).Error(); strings.Contains(told, "strconv") || strings.Contains(told, "time: ") {
+					t.Errorf("%s: %s", c.CommandPath(), told)
+				}
+			}
+		})
+		for _, child := range c.Commands() {
+			visit(child)
+		}
+	}
+	visit(new(app).root())
 }

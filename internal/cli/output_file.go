@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -19,12 +20,18 @@ import (
 // isStdout reports whether the value of a flag such as --out stands for standard output.
 func isStdout(path string) bool { return path == "" || path == "-" }
 
+// unwrittenKinds are endings under which a table or a page would not open.
+var unwrittenKinds = []string{".xlsx", ".xls", ".ods", ".pdf", ".png", ".feather"}
+
 // checkOutput refuses, before any work is done, a file that cannot be made or that is the database or an input.
 func (a *app) checkOutput(flag, path string, inputs ...string) error {
 	if path == "-" && a.json {
 		return ad.Errorf(ad.Invalid, "%s needs a file, since --json prints one object and nothing else", flag)
 	} else if isStdout(path) {
 		return nil
+	}
+	if kind := strings.ToLower(filepath.Ext(path)); slices.Contains(unwrittenKinds, kind) {
+		return ad.Errorf(ad.Invalid, "%s %s: adloop writes no %s files; a table is .csv, .jsonl or .parquet, and a report .html", flag, path, kind)
 	}
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
 		return ad.Errorf(ad.Invalid, "%s %s: there is no folder %s", flag, path, filepath.Dir(path))

@@ -61,8 +61,17 @@ func missingFlags(command *cobra.Command) error {
 // mistakenFlags has what other programs call some of our flags.
 var mistakenFlags = map[string][]string{"addr": {"port", "host", "listen", "bind"}, "db": {"database"}, "out": {"output"}, "label": {"target"}}
 
-// suggestFlag adds the flags that an unknown one may have been meant as.
+// valueKinds says what flags of pflag's types take, where it would name a function of Go.
+var valueKinds = map[string]string{
+	"float64": "a number, such as 0.25", "int": "a whole number, in digits alone", "int64": "a whole number, in digits alone",
+	"uint64": "a whole number, in digits alone", "bool": "true or false", "duration": "a length of time, such as 90s or 2h",
+}
+
+// suggestFlag says what a flag's value must be, or adds the flags that an unknown one may have been meant as.
 func suggestFlag(command *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && valueKinds[bad.GetFlag().Value.Type()] != "" {
+		return fmt.Errorf("--%s must be %s, not %.80q", bad.GetFlag().Name, valueKinds[bad.GetFlag().Value.Type()], bad.GetValue())
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
