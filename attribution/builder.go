@@ -301,9 +301,11 @@ func (b *Builder) dropPlaceholder(js *Journeys) string {
 	return b.channels[mark]
 }
 
+// cutAtConversions writes the journeys over the customers, which first move up by one place for each conversion.
 func (b *Builder) cutAtConversions(touches []Touch) []record {
-	records := make([]record, 0, len(b.customers)+len(b.values))
-	for _, c := range b.customers {
+	records := slices.Insert(b.customers, 0, make([]record, len(b.values))...)
+	customers, records := records[len(b.values):], records[:0]
+	for _, c := range customers {
 		r := record{first: c.first, customer: c.customer, number: 1, end: NoTime, weight: 1}
 		for i := c.first; i < c.first+c.count; i++ {
 			t := &touches[i]

@@ -41,6 +41,7 @@ func (a *app) archiveCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
+			paceCollector(struct{}{})
 			return a.reading(ctx, func(db *store.Store) error {
 				if err := useArchiveFolder(ctx, db, folder); err != nil {
 					return err
