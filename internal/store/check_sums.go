@@ -2,11 +2,14 @@ package store
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -16,7 +19,7 @@ type figures [6]float64
 
 var tallyColumns = []string{"impressions", "viewable", "clicks", "conversions", "value"}
 
-func tallied(t ad.Tally) figures {
+func tallied(t *ad.Tally) figures {
 	return figures{float64(t.Impressions), float64(t.Viewable), float64(t.Clicks), float64(t.Conversions), t.Value}
 }
 
@@ -53,31 +56,42 @@ func (c *checker) compareSums(q *session) {
 	c.compareTotals(q)
 	c.compareCounts(q)
 	c.compareCaps(q)
-	holdoutCellSums.compare(c, holdoutCellSums.stored(q, `TRUE`), figuresOf(c.sums.holdout, func(t ad.Tally) figures {
+	compareRows(c, holdoutCellSums, holdoutCellSums.stored(q, `TRUE`), c.sums.holdout, func(t *ad.Tally) figures {
 		return figures{float64(t.Impressions), float64(t.Clicks), float64(t.Conversions)}
-	}))
-	periodSums.compare(c, periodSums.stored(q, `TRUE`), figuresOf(c.sums.breakdowns.periods, tallied))
-	placementSums.compare(c, placementSums.stored(q, `TRUE`), figuresOf(c.sums.breakdowns.placements, tallied))
+	})
+	compareRows(c, periodSums, periodSums.stored(q, `TRUE`), c.sums.breakdowns.periods, tallied)
+	compareRows(c, placementSums, placementSums.stored(q, `TRUE`), c.sums.breakdowns.placements, tallied)
 }
 
-func figuresOf[K comparable, V any](sums map[K]*V, of func(V) figures) map[K]figures {
-	all := make(map[K]figures, len(sums))
-	for k, sum := range sums {
-		all[k] = of(*sum)
+// compareRows uses up the rebuilt rows. One that is absent on either side stands for zeros.
+func compareRows[K comparable, V any](c *checker, t sumTable[K], stored iter.Seq2[K, figures], rebuilt map[K]*V, of func(*V) figures) {
+	for k, got := range stored {
+		t.compare(c, k, got, take(rebuilt, k, of))
 	}
-	return all
+	for k, sum := range rebuilt {
+		t.compare(c, k, figures{}, of(sum))
+	}
+}
+
+// take removes a row, and returns its figures.
+func take[K comparable, V any](rows map[K]*V, k K, of func(*V) figures) (f figures) {
+	if sum := rows[k]; sum != nil {
+		f = of(sum)
+		delete(rows, k)
+	}
+	return f
 }
 
 // compareTotals takes the journal as a part of the totals. Requests that got no ad are in no log, but those for unsafe articles are counted twice.
 func (c *checker) compareTotals(q *session) {
-	ofTotal := func(t ad.Total) figures {
-		f := tallied(t.Tally)
+	ofTotal := func(t *ad.Total) figures {
+		f := tallied(&t.Tally)
 		f[requests] = float64(t.Requests)
 		return f
 	}
 	stored := map[totalKey]figures{}
 	for _, t := range q.totals("") {
-		if stored[totalKey{t.CampaignID, t.Reason}] = ofTotal(t); !t.Reason.IsDecision() && t.Reason != ad.UnsafeArticle {
+		if stored[totalKey{t.CampaignID, t.Reason}] = ofTotal(&t); !t.Reason.IsDecision() && t.Reason != ad.UnsafeArticle {
 			c.sums.total(t.CampaignID, t.Reason).Requests = t.Requests
 		}
 	}
@@ -86,29 +100,36 @@ func (c *checker) compareTotals(q *session) {
 	for range q.query(`SELECT campaign_id, sum(requests) FROM blocks GROUP BY campaign_id`).each(&campaign, &blocked) {
 		c.sums.total(campaign, ad.UnsafeArticle).Requests = blocked
 	}
-	totalSums.compare(c, stored, figuresOf(c.sums.totals, ofTotal))
+	compareRows(c, totalSums, maps.All(stored), c.sums.totals, ofTotal)
 }
 
 // compareCounts allows for folding: an article's cell may hold less than the log gives it, if its topic's cell has the rest.
 func (c *checker) compareCounts(q *session) {
-	stored, rebuilt := countSums.stored(q, `TRUE`), figuresOf(c.sums.cells, func(c cellSum) figures { return tallied(c.Tally) })
-	for k := range c.articleCells {
-		topic := k
-		topic.Article = 0
-		own, folded := rebuilt[k], rebuilt[topic]
-		for i, whole := range own {
-			own[i] = min(max(stored[k][i], 0), whole)
-			folded[i] += whole - own[i]
-		}
-		rebuilt[k], rebuilt[topic] = own, folded
+	ofCell := func(c *cellSum) figures { return tallied(&c.Tally) }
+	topics := map[cellKey]*figures{}
+	addToTopic := func(k cellKey, more figures) {
+		k.Article = 0
+		floats.Add(entry(topics, k)[:], more[:])
 	}
-	countSums.compare(c, stored, rebuilt)
+	for k, got := range countSums.stored(q, `article_id <> 0`) {
+		var own figures
+		rest := take(c.sums.cells, k, ofCell)
+		for i := range rest {
+			own[i] = min(max(got[i], 0), rest[i])
+			rest[i] -= own[i]
+		}
+		countSums.compare(c, k, got, own)
+		addToTopic(k, rest)
+	}
+	for k, sum := range c.sums.cells {
+		addToTopic(k, ofCell(sum))
+	}
+	compareRows(c, countSums, countSums.stored(q, `article_id = 0`), topics, func(f *figures) figures { return *f })
 }
 
 // compareCaps looks only at the counters that are kept up: see the table's comment.
 func (c *checker) compareCaps(q *session) {
-	stored := capSums.stored(q, `TRUE`)
-	rebuilt := maps.Clone(stored)
+	stored := maps.Collect(capSums.stored(q, `TRUE`))
 	for id, capped := range c.caps {
 		d, day, today := capped.delivered, stored[id][1], stored[id][2]
 		if capped.limits.Daily > 0 && day <= float64(d.Day) {
@@ -116,48 +137,47 @@ func (c *checker) compareCaps(q *session) {
 		} else if capped.limits.Daily > 0 {
 			today = 0
 		}
-		rebuilt[id] = figures{float64(d.Total), day, today}
+		capSums.compare(c, id, stored[id], figures{float64(d.Total), day, today})
 	}
-	capSums.compare(c, stored, rebuilt)
 }
 
-func (t sumTable[K]) stored(q *session, where string) map[K]figures {
+// stored yields the rows that meet a condition. No other statement may run meanwhile.
+func (t sumTable[K]) stored(q *session, where string) iter.Seq2[K, figures] {
 	var k K
 	var f figures
-	dest, rows := t.fields(&k), map[K]figures{}
-	columns := strings.Join(t.keys, ", ")
+	dest, columns := t.fields(&k), strings.Join(t.keys, ", ")
 	for i, name := range t.figures {
 		dest, columns = append(dest, &f[i]), columns+", CAST("+name+" AS DOUBLE PRECISION)"
 	}
-	for range q.query(`SELECT ` + columns + ` FROM ` + t.name + ` WHERE ` + where).each(dest...) {
-		rows[k] = f
+	return func(yield func(K, figures) bool) {
+		for range q.query(`SELECT ` + columns + ` FROM ` + t.name + ` WHERE ` + where).each(dest...) {
+			if !yield(k, f) {
+				return
+			}
+		}
 	}
-	return rows
 }
 
-// compare notes each figure that differs, and how to repair its row. A row that is absent stands for zeros.
-func (t sumTable[K]) compare(c *checker, stored, rebuilt map[K]figures) {
-	for k := range stored {
-		if _, found := rebuilt[k]; !found {
-			rebuilt[k] = figures{}
+// compare notes each figure of a row that differs, and how to repair the row.
+func (t sumTable[K]) compare(c *checker, k K, stored, rebuilt figures) {
+	var shortfall figures
+	for i, name := range t.figures {
+		slack := 0.0
+		if name == "value" { // sums of fractions depend on their order
+			slack = 1e-6 + 1e-11*math.Abs(rebuilt[i])
+		}
+		if !(math.Abs(stored[i]-rebuilt[i]) <= slack) {
+			shortfall[i] = rebuilt[i] - stored[i]
+			c.Differences = append(c.Differences, Difference{t.name, t.spell(k), name, stored[i], rebuilt[i]})
 		}
 	}
-	for k, right := range rebuilt {
-		var shortfall figures
-		for i, name := range t.figures {
-			got, slack := stored[k][i], 0.0
-			if name == "value" { // sums of fractions depend on their order
-				slack = 1e-6 + 1e-11*math.Abs(right[i])
-			}
-			if !(math.Abs(got-right[i]) <= slack) {
-				shortfall[i] = right[i] - got
-				c.Differences = append(c.Differences, Difference{t.name, t.spell(k), name, got, right[i]})
-			}
-		}
-		if shortfall != (figures{}) {
-			c.repairs = append(c.repairs, func(q *session) { t.add(q, k, shortfall) })
-		}
+	if shortfall != (figures{}) {
+		c.repairs = append(c.repairs, t.adding(k, shortfall))
 	}
+}
+
+func (t sumTable[K]) adding(k K, more figures) func(*session) {
+	return func(q *session) { t.add(q, k, more) }
 }
 
 func (t sumTable[K]) cells(k K) []any {
