@@ -27,7 +27,8 @@ func newBulk(table string, columns int, onConflict string) *bulk {
 			}
 			plain, numbered = append(plain, questionMarks(columns)), append(numbered, "("+strings.Join(parameters, ", ")+")")
 		}
-		b.sqlite[power] = "INSERT INTO " + table + " VALUES " + strings.Join(plain, ", ") + " ON CONFLICT " + onConflict
+		// An error ends the whole transaction, so SQLite need not copy pages to undo one statement.
+		b.sqlite[power] = "INSERT OR FAIL INTO " + table + " VALUES " + strings.Join(plain, ", ") + " ON CONFLICT " + onConflict
 		b.postgres[power] = "INSERT INTO " + table + " VALUES " + strings.Join(numbered, ", ") + " ON CONFLICT " + onConflict
 	}
 	return b

@@ -22,6 +22,7 @@ const (
 const (
 	announceEvery = 200     // turns; reading campaigns again is costly for the server
 	importCache   = 100_000 // slates and sums that are held in memory
+	importPeriods = 20_000  // fewer will do, since in most files a period's rows come together
 )
 
 // An Importer writes the rows of one file. Each method reports whether its row changed anything,
@@ -39,7 +40,7 @@ type Importer struct {
 	archived  archivedIDs
 
 	counted, segmented int64 // rows of this turn that were counted later
-	held               []ad.LogRow
+	held               []*ad.LogRow
 	heldWork           int
 	weeks              map[int64]bool
 }
@@ -114,6 +115,8 @@ func (im *Importer) takeTurn(ctx context.Context, q *session, length time.Durati
 		if len(im.slates)+len(im.sums.cells) > importCache {
 			clear(im.slates)
 			im.sums.save(q)
+		} else if len(im.sums.breakdowns.periods) > importPeriods {
+			im.sums.breakdowns.save(q)
 		}
 		if im.shared && length == importTurn && q.onPostgres() && q.link.holdsLog { // pages wait from here on
 			break

@@ -16,11 +16,9 @@ const (
 )
 
 // Decision adds a decision and its events to the log. It makes a record of any campaign or candidate that is unknown.
-// The row is counted later.
+// It takes the row over, and counts it later.
 func (im *Importer) Decision(row *ad.LogRow) bool {
-	held := *row
-	held.Candidates, held.Embedding.Vector = bytes.Clone(row.Candidates), slices.Clone(row.Embedding.Vector)
-	im.held, im.heldWork = append(im.held, held), im.heldWork+1
+	im.held, im.heldWork = append(im.held, row), im.heldWork+1
 	im.knownAds(row.CampaignID) // while pages do not wait
 	if len(row.Embedding.Vector) > 0 && !im.embedded[row.Article] {
 		im.heldWork += embeddingWork
@@ -42,7 +40,7 @@ func (im *Importer) writeHeld() {
 	l, ids := im.q.newLedger(im.sums), make([]ad.RequestID, 0, len(rows))
 	for i := range rows {
 		ids = append(ids, rows[i].ID)
-		if id, ok := exportedID(&rows[i]); ok {
+		if id, ok := exportedID(rows[i]); ok {
 			ids = append(ids, id)
 		}
 	}
@@ -56,7 +54,7 @@ func (im *Importer) writeHeld() {
 	im.q.flush()
 	var slates slateRows
 	for i := range rows {
-		if im.addDecision(l, &rows[i], &slates) {
+		if im.addDecision(l, rows[i], &slates) {
 			im.counted++
 		}
 	}
