@@ -42,10 +42,10 @@ func (q *session) tables() (tables []backupTable) {
 	return tables
 }
 
-// cellRows visits some rows. The cells are valid during the visit only.
+// cellRows visits rows, up to rowsAtOnce of them at a time. The cells are valid during the visit only.
 type cellRows = func(visit func([]cell) error) error
 
-// scanTable is a cellRows of a table.
+// scanTable visits each row of a table.
 func (q *session) scanTable(t backupTable, visit func([]cell) error) {
 	if q.err == nil {
 		q.fail(q.db.scan(q.ctx, `SELECT `+t.list()+` FROM "`+t.Name+`"`, visit))

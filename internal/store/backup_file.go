@@ -36,6 +36,8 @@ const (
 	blockBytes     = 256 << 10
 	maxRecordBytes = 256 << 20 // the largest row is a model, of a quarter of that
 	backupWindow   = 1 << 20
+	maxColumns     = 1000
+	rowsAtOnce     = 32
 )
 
 type backupContents struct {
@@ -204,6 +206,9 @@ func (r *backupReader) readContents() error {
 	}
 	// Names go into statements and paths.
 	for _, t := range r.Tables {
+		if len(t.Columns) > maxColumns {
+			return r.damaged("a table has too many columns")
+		}
 		for _, name := range append([]string{t.Name}, t.Columns...) {
 			if !plainName.MatchString(name) || len(t.Columns) == 0 {
 				return r.damaged(fmt.Sprintf("it has the name %.80q", name))
@@ -255,19 +260,22 @@ func (r *backupReader) blocks(part string, visit func([]byte) (int, error)) (cou
 	}
 }
 
-// rows visits those of the next table. The cells are valid during the visit only.
+// rows visits those of the next table, up to rowsAtOnce at a time. The cells are valid during the visit only.
 func (r *backupReader) rows(t backupTable, visit func([]cell) error) (int64, error) {
-	cells := make([]cell, len(t.Columns))
+	cells := make([]cell, rowsAtOnce*len(t.Columns))
 	return r.blocks(t.Name, func(block []byte) (rows int, _ error) {
-		for ; len(block) > 0; rows++ {
-			for i := range cells {
-				size := cells[i].decode(block)
+		for len(block) > 0 {
+			n := 0
+			for ; n < len(cells) && len(block) > 0; n++ {
+				size := cells[n].decode(block)
 				if size == 0 {
 					return 0, r.damaged("a row of " + t.Name + " cannot be read")
 				}
 				block = block[size:]
 			}
-			if err := visit(cells); err != nil {
+			if rows += n / len(t.Columns); n%len(t.Columns) != 0 {
+				return 0, r.damaged("a row of " + t.Name + " is cut short")
+			} else if err := visit(cells[:n]); err != nil {
 				return 0, err
 			}
 		}

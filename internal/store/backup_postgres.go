@@ -181,7 +181,7 @@ func (q *session) copyTable(t backupTable, rows cellRows) error {
 		return nil
 	}
 	var spans []span
-	err = rows(func(cells []cell) error {
+	add := func(cells []cell) error {
 		if partitioned {
 			var id ad.RequestID
 			copy(id[:], cells[0].bytes)
@@ -197,6 +197,14 @@ func (q *session) copyTable(t backupTable, rows cellRows) error {
 			var fits bool
 			if part, fits = cells[i].appendPostgres(part, types[i]); !fits {
 				return ad.Errorf(ad.Invalid, "%s.%s has a value that is not of its column's type, which Postgres cannot hold", t.Name, t.Columns[i])
+			}
+		}
+		return nil
+	}
+	err = rows(func(cells []cell) error {
+		for row := range slices.Chunk(cells, len(types)) {
+			if err := add(row); err != nil {
+				return err
 			}
 		}
 		if len(part) < copyBytes {

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -36,15 +38,26 @@ const sqliteColumns = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_
 	WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite_%' ORDER BY t.name, c.cid`
 
 func (c *sqliteConnection) load(ctx context.Context, t backupTable, rows cellRows) error {
-	statement := `INSERT INTO "` + t.Name + `" (` + t.list() + `) VALUES ` + questionMarks(len(t.Columns))
+	// One statement for many rows keeps its place in the table. OR FAIL is as for a bulk.
+	row := questionMarks(len(t.Columns))
+	one := `INSERT OR FAIL INTO "` + t.Name + `" (` + t.list() + `) VALUES ` + row
+	many := one + strings.Repeat(", "+row, rowsAtOnce-1)
 	return rows(func(cells []cell) error {
-		s, err := c.prepare(ctx, statement)
-		if err != nil {
-			return err
-		} else if err := s.bind(cells); err != nil {
-			return err
+		statement, size := one, len(t.Columns)
+		if len(cells) == rowsAtOnce*size {
+			statement, size = many, len(cells)
 		}
-		return s.run()
+		for some := range slices.Chunk(cells, size) {
+			s, err := c.prepare(ctx, statement)
+			if err != nil {
+				return err
+			} else if err := s.bind(some); err != nil {
+				return err
+			} else if err := s.run(); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

@@ -43,11 +43,13 @@ func (x *restorer) intoPostgres(ctx context.Context, db string) error {
 	}})
 }
 
+// logIndexes are those of the tables that grow with the log.
 const logIndexes = `SELECT CASE WHEN c.oid IS NULL THEN format('DROP INDEX %s', CAST(indexrelid AS regclass))
 		ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', CAST(indrelid AS regclass), conname) END,
 	CASE WHEN c.oid IS NULL THEN replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ')
 		ELSE format('ALTER TABLE %s ADD CONSTRAINT %I %s', CAST(indrelid AS regclass), conname, pg_get_constraintdef(c.oid)) END
-	FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid WHERE indrelid IN (to_regclass('decisions'), to_regclass('events'))`
+	FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid
+	WHERE indrelid IN (SELECT to_regclass(unnest(ARRAY['decisions', 'events', 'slates', 'counts', 'periods'])))`
 
 // createDatabase makes the database of a URL, if there is none and the role may, and returns what undoes that.
 // It reports no error: connecting next says what an admin has to do.
