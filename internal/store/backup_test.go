@@ -50,13 +50,15 @@ func cellsOf(t *testing.T, path string) map[string][]string {
 		}
 		for i := 0; i < len(r.Tables) && err == nil; i++ {
 			name := r.Tables[i].Name
-			_, err = r.rows(r.Tables[i], func(row []cell) error {
-				var text string
-				for _, c := range row {
-					text += fmt.Sprint(c.kind, ":", [...]any{"", c.number, c.number, string(c.bytes), string(c.bytes)}[c.kind], "|")
-				}
-				if !strings.Contains(text, "restored a backup") && !strings.Contains(text, archiveFolderSetting) {
-					all[name] = append(all[name], text)
+			_, err = r.rows(r.Tables[i], func(cells []cell) error {
+				for row := range slices.Chunk(cells, len(r.Tables[i].Columns)) {
+					var text string
+					for _, c := range row {
+						text += fmt.Sprint(c.kind, ":", [...]any{"", c.number, c.number, string(c.bytes), string(c.bytes)}[c.kind], "|")
+					}
+					if !strings.Contains(text, "restored a backup") && !strings.Contains(text, archiveFolderSetting) {
+						all[name] = append(all[name], text)
+					}
 				}
 				return nil
 			})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -150,7 +151,7 @@ func TestPostgresThatCannotBeReached(t *testing.T) {
 func TestPostgresMigratesFromEachOfItsFormats(t *testing.T) {
 	files := migrationFiles("postgres")
 	address, from := storetest.Postgres(t), int64(0)
-	p, err := newPostgres(address, Options{Throwaway: true})
+	p, err := newPostgres(address, Options{Throwaway: true, LockWait: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
