@@ -166,6 +166,9 @@ func (b *Builder) Build(o Options) (*Journeys, error) {
 	var numbers []int32
 	js.Channels, numbers = b.renumber(o.Schema, b.dropPlaceholder(js))
 	js.touches = b.byCustomer(numbers)
+	if !o.Untimed && b.endDays(js.touches) {
+		js.notef("The outcomes have dates and the touches times of day, so each outcome counts as at the end of its day.")
+	}
 	customers := len(b.customers)
 	if b.outcomes {
 		js.records = b.customers

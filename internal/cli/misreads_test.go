@@ -125,3 +125,19 @@ func TestNoFlagsFaultIsInGosWords(t *testing.T) {
 	}
 	visit(new(app).root())
 }
+
+func TestAnOutcomeWithOnlyADateKeepsThatDaysTouches(t *testing.T) {
+	inFolderOfCleanTables(t)
+	for header, rows := range map[string]string{
+		"user_id,time,channel,conversion":            "#,2026-03-01 09:00,email,0\n#,2026-03-02,,1\n#,2026-03-02 10:00,search,0\n#,2026-03-03 08:00,late,0\n",
+		"journey_id,time,channel,converted,end_time": "#,2026-03-01 09:00,email,1,2026-03-02\n#,2026-03-02 10:00,search,1,2026-03-02\n#,2026-03-03 08:00,late,1,2026-03-02\n",
+	} {
+		file := header + "\n"
+		for _, user := range "abcde" {
+			file += strings.ReplaceAll(rows, "#", string(user))
+		}
+		if got, err := resultOf(t, file, "attribute FILE --model last --json"); !strings.Contains(got, `"channel":"search","conversions":5,`) {
+			t.Errorf("%s: got %s, %v", header, got, err)
+		}
+	}
+}

@@ -27,6 +27,9 @@ var otherFormats = map[string]string{
 	"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
 	"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
 	"```":              "inside a Markdown fence; remove its first and last lines",
+	"BZh91AY&SY":       "compressed with bzip2; unpack it, or use gzip",
+	"ARROW1\x00":       "in Arrow's or Feather's format; save it as Parquet",
+	"\x80\x05\x95":     "a Python pickle; save it as Parquet or CSV",
 	"\xfd7zXZ":         "compressed with xz; unpack it, or use gzip",
 }
 

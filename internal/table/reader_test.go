@@ -404,3 +404,10 @@ func trimmed(rows [][]string) [][]string {
 	}
 	return rows
 }
+
+func TestOtherFormatsAreNamed(t *testing.T) {
+	for start, name := range map[string]string{"BZh91AY&SY\xda": "bzip2", "ARROW1\x00\x00\xff": "Feather", "\x80\x05\x95\x01": "pickle", "PK\x03\x04": "ZIP"} {
+		_, err := readText(start, Options{})
+		wantFault(t, err, 0, name)
+	}
+}
