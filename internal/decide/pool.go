@@ -38,10 +38,15 @@ type Models struct {
 
 // Equal reports whether two sets of models would judge and rank alike. A version never changes.
 func (m *Models) Equal(o *Models) bool {
+	return m.EqualButForBrands(o) && (m.Brands == nil) == (o.Brands == nil) && maps.Equal(m.Brands, o.Brands)
+}
+
+// EqualButForBrands is Equal for a brand that both trust or both do not.
+func (m *Models) EqualButForBrands(o *Models) bool {
 	versions := func(m *Models) [4]int {
 		return [...]int{m.SafetyVersion, m.QualityVersion, m.ClicksVersion, m.WeightsVersion}
 	}
-	return versions(m) == versions(o) && m.Overruled == o.Overruled && (m.Brands == nil) == (o.Brands == nil) && maps.Equal(m.Brands, o.Brands)
+	return versions(m) == versions(o) && m.Overruled == o.Overruled
 }
 
 // A Pool is a campaign's settings and candidates, with all that does not depend on clicks worked out.

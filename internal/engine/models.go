@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/adloop/adloop/internal/ad"
@@ -51,7 +50,7 @@ func (e *Engine) reviewTrust(ctx context.Context) error {
 	return err
 }
 
-// useModels has all campaigns loaded again, if the models differ from the live ones. The caller holds e.syncing.
+// useModels has the campaigns loaded again that the models treat otherwise than the live ones. The caller holds e.syncing.
 func (e *Engine) useModels(m *decide.Models) {
 	old := e.models.Load()
 	if old != nil && old.Equal(m) {
@@ -60,7 +59,13 @@ func (e *Engine) useModels(m *decide.Models) {
 	if e.models.Store(m); m.Overruled {
 		e.options.Log.Warn("reviewers rejected too much of what the quality model passed, so all edits need review", "version", m.QualityVersion)
 	}
-	e.outdated = slices.Sorted(maps.Keys(*e.campaigns.Load()))
+	for id, c := range *e.campaigns.Load() { // there are none before the first models
+		if brand := c.snapshot.Load().Campaign.Brand; !old.EqualButForBrands(m) || knowsBrand(old, brand) != knowsBrand(m, brand) {
+			e.outdated = append(e.outdated, id)
+		}
+	}
+	slices.Sort(e.outdated)
+	e.outdated = slices.Compact(e.outdated)
 	if old != nil && old.SafetyVersion != m.SafetyVersion {
 		e.articles.markStale(int32(m.SafetyVersion))
 		signal(e.localWork)

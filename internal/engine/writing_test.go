@@ -164,6 +164,25 @@ func TestOneBrandsLabelsDoNotLetAnothersEditsSkipReview(t *testing.T) {
 	}
 }
 
+func TestTrustInABrandReloadsOnlyItsCampaigns(t *testing.T) {
+	r := trustingRig(t)
+	for _, step := range []struct {
+		brands map[string]bool
+		want   string
+	}{
+		{map[string]bool{"northwind": true}, "[]"},
+		{map[string]bool{"northwind": true, "contoso": true}, "[]"},
+		{map[string]bool{"contoso": true}, "[shoes]"},
+		{nil, "[shoes]"},
+	} {
+		m := *r.models.Load()
+		m.Brands, r.outdated = step.brands, nil
+		if r.useModels(&m); fmt.Sprint(r.outdated) != step.want {
+			t.Errorf("trust in %v reloads %v, want %s", step.brands, r.outdated, step.want)
+		}
+	}
+}
+
 func TestIllnessIsNotAdCopy(t *testing.T) {
 	r := trustingRig(t)
 	r.publish("shoes", "a", ad.Page{Title: "Walking during chemotherapy treatment", Text: "Gentle walks help with chemotherapy treatment. " +
