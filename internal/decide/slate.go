@@ -46,12 +46,15 @@ func (s *Snapshot) slateFor(key context, id ad.RequestID) *slate {
 	}
 }
 
-// slateIDs start from the time so that the log appends them, and at random so that servers differ.
+// slateIDs start from the time, so that the log appends them. Their low bits are drawn once and stay,
+// so that a server never counts its way into the ids of another.
 var slateIDs = func() *atomic.Int64 {
 	ids := new(atomic.Int64)
 	ids.Store(time.Now().Unix()<<30 | rand.Int64N(1<<30))
 	return ids
 }()
+
+const slateIDStep = 1 << 20
 
 func (s *Snapshot) slate(key context) *slate {
 	s.mu.RLock()
@@ -64,7 +67,7 @@ func (s *Snapshot) slate(key context) *slate {
 		return found
 	}
 	made, record := s.rank(key)
-	made.id = slateIDs.Add(1)
+	made.id = slateIDs.Add(slateIDStep)
 	record.ID = made.id
 	made.unlogged.Store(record)
 
