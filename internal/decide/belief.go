@@ -3,6 +3,7 @@ package decide
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/adloop/adloop/internal/ad"
 )
@@ -65,7 +66,11 @@ type beliefs struct {
 	campaign []evidence                  // for each member, from all places
 	priors   []evidence                  // for each member, from all but its own clicks
 	shownAt  []uint32                    // for each member
+	gathered map[node][]evidence         // of the large nodes below the root
 }
+
+// largeNode is the number of places from which a node's evidence is kept, so that a slate need not gather it again.
+const largeNode = 4
 
 // A node is a run of places that agree down to some depth.
 type node struct{ from, to, depth int }
@@ -175,6 +180,15 @@ func variance(p ad.Place, depth int) float64 {
 	return effectVariance[depth]
 }
 
+// towards returns the child of n on the way to a place. It is empty if nothing was counted there.
+func (b *beliefs) towards(n node, place ad.Place) node {
+	place = step(place, n.depth)
+	order := func(i int) int { return step(b.places[n.from+i].Place, n.depth).Compare(place) }
+	from := sort.Search(n.to-n.from, func(i int) bool { return order(i) >= 0 })
+	to := sort.Search(n.to-n.from, func(i int) bool { return order(i) > 0 })
+	return node{n.from + from, n.from + to, n.depth + 1}
+}
+
 // childAt returns the child of n that starts at a place.
 func (b *beliefs) childAt(n node, from int) node {
 	child := node{from, from + 1, n.depth + 1}
@@ -182,16 +196,6 @@ func (b *beliefs) childAt(n node, from int) node {
 		child.to++
 	}
 	return child
-}
-
-// towards returns the child of n on the way to a place. It is empty if nothing was counted there.
-func (b *beliefs) towards(n node, place ad.Place) node {
-	for from := n.from; from < n.to; from++ {
-		if step(b.places[from].Place, n.depth) == step(place, n.depth) {
-			return b.childAt(n, from)
-		}
-	}
-	return node{depth: n.depth + 1}
 }
 
 // factor returns a node's click rate relative to the campaign's, shrunk towards its parent's.
@@ -224,6 +228,9 @@ func (b *beliefs) childFactor(n, child node, parent float64) float64 {
 
 // gather returns, for each member, what the places under a node say of its effect at that node.
 func (b *beliefs) gather(n node) []evidence {
+	if kept, ok := b.gathered[n]; ok {
+		return kept
+	}
 	members := len(b.pool.members)
 	room := make([]evidence, (depths-n.depth+1)*members)
 	b.gatherInto(n, room[:members], room[members:])
@@ -245,11 +252,21 @@ func (b *beliefs) gatherInto(n node, gathered, room []evidence) {
 		}
 		child, v, below := b.childAt(n, from), variance(b.places[from].Place, n.depth), room[:len(gathered)]
 		b.gatherInto(child, below, room[len(gathered):])
+		if b.campaign == nil && child.to-child.from >= largeNode { // the beliefs are still being made
+			b.keep(child, below)
+		}
 		for m, e := range below {
 			gathered[m].add(e, e.weight(v))
 		}
 		from = child.to
 	}
+}
+
+func (b *beliefs) keep(n node, gathered []evidence) {
+	if b.gathered == nil {
+		b.gathered = map[node][]evidence{}
+	}
+	b.gathered[n] = slices.Clone(gathered)
 }
 
 // doubted returns the clicks that a belief is worth, given the clicks expected of all candidates in its place.

@@ -52,17 +52,21 @@ func (m *Models) EqualButForBrands(o *Models) bool {
 // A Pool is a campaign's settings and candidates, with all that does not depend on clicks worked out.
 // It is immutable.
 type Pool struct {
-	Campaign *ad.Campaign
-	Gate     Gate
-	Limits   *ad.Limits
+	// What every decision reads comes first, and is copied from the settings: among many campaigns, none is in the processor's cache.
+	Campaign          *ad.Campaign
+	Limits            *ad.Limits
+	ID, Brand         string
+	version           string
+	holdout           float64
+	paused, generates bool
+	start, over       time.Time
+	clicks            *model.Clicks
+	members           []member        // the anchors in the campaign's order, then the approved edits, oldest first
+	ads               []*ad.Candidate // of the members
+	anchors           int
+	Gate              Gate
 
-	policy      Policy
-	version     string
-	start, over time.Time
-	clicks      *model.Clicks
-
-	members []member // the anchors in the campaign's order, then the approved edits, oldest first
-	anchors int
+	policy  Policy
 	pending []member
 	numbers []int32                // of the members
 	slanted [ad.MaxTopics + 1]bool // the topics on which the click model expects other ratios
@@ -105,6 +109,7 @@ func NewPool(c *ad.Campaign, candidates []ad.Candidate, models *Models) (*Pool, 
 	}
 	p := &Pool{
 		Campaign: c, Gate: newGate(c, screen), Limits: c.Limits(), policy: policy, start: start, over: over, clicks: models.Clicks,
+		ID: c.ID, Brand: c.Brand, holdout: *c.Holdout, paused: c.Paused, generates: *c.Generate > 0,
 		version: fmt.Sprintf("%ss%d q%d c%d", policy, models.SafetyVersion, models.QualityVersion, models.ClicksVersion),
 		members: make([]member, 0, len(candidates)),
 	}
@@ -153,7 +158,7 @@ func (p *Pool) newMember(c *ad.Candidate, models *Models) member {
 
 func (p *Pool) add(m member) {
 	m.prior = p.clicks.Prior(model.ClickCreativeOf(m.Candidate))
-	p.members, p.numbers = append(p.members, m), append(p.numbers, m.Number)
+	p.members, p.ads, p.numbers = append(p.members, m), append(p.ads, m.Candidate), append(p.numbers, m.Number)
 }
 
 // find returns the place in members of the candidate with a number.
@@ -257,7 +262,7 @@ func (m *member) mentionedIn(article *ad.Article) bool {
 
 // fitting returns a bit for each approved edit that may be shown on the article.
 func (p *Pool) fitting(article *ad.Article) uint64 {
-	if article == nil || article.State != ad.Read || *p.Campaign.Generate == 0 {
+	if article == nil || article.State != ad.Read || !p.generates {
 		return 0
 	}
 	var edits uint64

@@ -17,15 +17,15 @@ const RefreshEvents = 100
 // A Snapshot is a campaign at one moment: its pool and what its counts say. It is safe for concurrent use.
 type Snapshot struct {
 	*Pool
-	Counts Counts
-
 	beliefs *beliefs
-	recent  []int     // members whose creatives count as recently served
-	novelty []float64 // for each member
 
 	mu        sync.RWMutex
-	slates    map[context]*slate // a cache: each entry is a function of the fields above
+	slates    map[context]*slate // a cache: each entry is a function of the other fields
 	maxSlates int
+
+	Counts  Counts
+	recent  []int     // members whose creatives count as recently served
+	novelty []float64 // for each member
 }
 
 // NewSnapshot works out what the counts say of the pool. It caches at most maxSlates sets of probabilities.
@@ -93,7 +93,7 @@ type Request struct {
 // With ad.UnsafeArticle it also names the category.
 func (p *Pool) Refuse(article *ad.Article, now time.Time) (ad.Reason, ad.Category) {
 	switch {
-	case p.Campaign.Paused:
+	case p.paused:
 		return ad.Paused, 0
 	case now.Before(p.start):
 		return ad.NotStarted, 0
@@ -142,13 +142,13 @@ type Choice struct {
 // Decide draws an ad for a request that Refuse lets through.
 func (s *Snapshot) Decide(r *Request) Choice {
 	c := Choice{Decision: ad.Decision{
-		ID: r.ID, CampaignID: s.Campaign.ID, Reason: ad.Ranked, User: r.User, Place: r.Place, HoldoutShare: *s.Campaign.Holdout,
+		ID: r.ID, CampaignID: s.ID, Reason: ad.Ranked, User: r.User, Place: r.Place, HoldoutShare: s.holdout,
 	}}
 	key := context{place: r.Place, edits: s.fitting(r.Article), features: s.relevant(r.User.Features)}
 	if r.Article != nil {
 		c.Article = r.Article.ID
 		key.place.Topic = s.beliefs.standIn(r.Place)
-		key.defaultOnly = r.Article.State == ad.Unread && *s.Campaign.Generate > 0
+		key.defaultOnly = r.Article.State == ad.Unread && s.generates
 	}
 	c.context, c.slate = key, s.slateFor(key, r.ID)
 	c.SlateID, c.Slate = c.slate.id, c.slate.unlogged.Load()
@@ -162,7 +162,7 @@ func (s *Snapshot) Decide(r *Request) Choice {
 		probabilities = ad.HoldoutProbabilities(c.HoldoutOdds)
 	}
 	drawn := bandit.Draw(probabilities, uniform(r.ID.Random()))
-	c.Ad, c.Propensity = s.members[c.slate.members[drawn]].Candidate, probabilities[drawn]
+	c.Ad, c.Propensity = s.ads[c.slate.members[drawn]], probabilities[drawn]
 	c.Candidate = c.Ad.Number
 	return c
 }

@@ -175,7 +175,7 @@ func (e *Engine) logPlans(batch *ad.Batch) bool {
 }
 
 // Brand returns the brand of the answer's ad.
-func (a *Answer) Brand() string { return a.pick.snapshot.Campaign.Brand }
+func (a *Answer) Brand() string { return a.pick.snapshot.Brand }
 
 // settle takes note of what the log made of an answer, whose decision has a place in the batch.
 // It reports false if the request needs another answer, which will differ.

@@ -62,7 +62,7 @@ func (e *Engine) ReviewsLeft() int { return max(e.reviews.used.Load().left, 0) }
 
 // hasOutlet reports whether a campaign's drafts could go to review now, or skip it.
 func (e *Engine) hasOutlet(c *campaign) bool {
-	return e.reviews.allowance(c.id) > 0 || sparesReview(e.models.Load(), c.snapshot.Load().Campaign.Brand)
+	return e.reviews.allowance(c.id) > 0 || sparesReview(e.models.Load(), c.snapshot.Load().Brand)
 }
 
 var consideredSeed = maphash.MakeSeed()

@@ -10,8 +10,8 @@ import (
 const SyncEvery = 50 * time.Millisecond
 
 const (
-	refreshEvery = 200 * time.Millisecond
-	jobsEvery    = time.Second // besides whenever one is queued
+	refreshEvery = 400 * time.Millisecond // each refresh makes all of a campaign's slates anew
+	jobsEvery    = time.Second            // besides whenever one is queued
 	upkeepEvery  = 2 * time.Second
 )
 
