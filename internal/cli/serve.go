@@ -117,6 +117,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 		if err != nil {
 			return err
 		}
+		servedCampaigns.Store(new(func() int { return server.Engine.Status().Campaigns }))
 		address := "http://" + listener.Addr().String()
 		if err := a.print(map[string]string{"url": address, "db": store.Name(a.db)}, func(s sheet) { s.line("adloop serves %s at %s", store.Name(a.db), address) }); err != nil {
 			return err
