@@ -118,7 +118,9 @@ func (s *Store) CampaignRecord(ctx context.Context, id string) (r ad.CampaignRec
 				return !inService
 			})
 		}
-		q.query(`SELECT total, day, today FROM caps WHERE campaign_id = $1`, id).first(&r.Delivered.Total, &r.Delivered.Day, &r.Delivered.Today)
+		if q.err == nil && r.Campaign.Limits() != nil {
+			s.delivered.use(q, func(counts map[string]ad.Delivered) { r.Delivered = counts[id] })
+		}
 	})
 	return r, err
 }

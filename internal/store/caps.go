@@ -21,13 +21,17 @@ type capBook struct {
 	limits map[string]*ad.Limits // nil until it is loaded
 	serial int64                 // of the last change that it reflects
 	days   dayCounts
+
+	committed deliveries
+	journal   journalSpan // as the commit in progress found it
 }
 
-// refresh runs in every commit to the log, so it also checks the format.
+// refresh runs in every commit to the log, so it also checks the format and finds the journal's ends.
 func (b *capBook) refresh(q *session) {
 	var serial, format int64
 	var changed []*ad.Campaign
-	q.query(`SELECT coalesce(max(serial), 0), (`+selectFormat+`) FROM changes`).first(&serial, &format)
+	q.query(`SELECT coalesce(max(serial), 0), (`+selectFormat+`), `+selectJournalSpan+` FROM changes`).
+		first(&serial, &format, &b.journal.first, &b.journal.last)
 	if q.requireFormat(format); b.limits == nil {
 		changed = q.campaigns(`id IN (SELECT campaign_id FROM caps)`)
 	} else if serial != b.serial {
@@ -47,7 +51,9 @@ func (b *capBook) refresh(q *session) {
 }
 
 // admit returns the decisions for which the caps have room, and tells each batch what became of those that have caps.
-func (q *session) admit(batches []*ad.Batch) (admitted []*ad.Decision) {
+// It puts the new counts of their campaigns in delivered.
+func (q *session) admit(batches []*ad.Batch, delivered map[string]ad.Delivered) (admitted []*ad.Decision) {
+	admitted = make([]*ad.Decision, 0, len(batches))
 	for _, b := range batches {
 		b.Admissions = nil
 		for i := range b.Decisions {
@@ -57,7 +63,7 @@ func (q *session) admit(batches []*ad.Batch) (admitted []*ad.Decision) {
 	if q.caps.refresh(q); len(admitted) == 0 || len(q.caps.limits) == 0 {
 		return admitted
 	}
-	delivered, frequencies := q.standing(admitted)
+	frequencies := q.standing(admitted)
 	admitted = admitted[:0]
 	for _, b := range batches {
 		for i := range b.Decisions {
@@ -66,28 +72,26 @@ func (q *session) admit(batches []*ad.Batch) (admitted []*ad.Decision) {
 				if b.Admissions == nil {
 					b.Admissions = make([]ad.Admission, len(b.Decisions))
 				}
-				if b.Admissions[i] = admitOne(d, limits, delivered, frequencies); b.Admissions[i].Refused != "" {
+				if b.Admissions[i] = q.caps.admitOne(d, limits, delivered, frequencies); b.Admissions[i].Refused != "" {
 					continue
 				}
 			}
 			admitted = append(admitted, d)
 		}
 	}
-	var cells []any
-	for id, d := range delivered {
-		cells = append(cells, id, d.Total, d.Day, d.Today)
-	}
-	q.insert(setCaps, cells)
 	frequencies.save(q)
 	return admitted
 }
 
 var setCaps = newBulk("caps", 4, `(campaign_id) DO UPDATE SET total = excluded.total, day = excluded.day, today = excluded.today`)
 
-func admitOne(d *ad.Decision, limits *ad.Limits, delivered map[string]ad.Delivered, f *frequencies) ad.Admission {
-	now, a := d.ID.Time(), ad.Admission{Delivered: delivered[d.CampaignID]}
-	next := a.Delivered
+func (b *capBook) admitOne(d *ad.Decision, limits *ad.Limits, delivered map[string]ad.Delivered, f *frequencies) (a ad.Admission) {
+	now, next := d.ID.Time(), ad.Delivered{}
 	if limits.Counted() {
+		var changed bool
+		if a.Delivered, changed = delivered[d.CampaignID]; !changed {
+			a.Delivered = b.committed.counts[d.CampaignID]
+		}
 		if next, a.Refused = limits.Admit(a.Delivered, now); a.Refused != "" {
 			return a
 		}
@@ -101,37 +105,18 @@ func admitOne(d *ad.Decision, limits *ad.Limits, delivered map[string]ad.Deliver
 }
 
 // standing reads what the decisions' campaigns have handed out, in all and to their users.
-func (q *session) standing(decisions []*ad.Decision) (map[string]ad.Delivered, *frequencies) {
-	delivered, users := map[string]ad.Delivered{}, map[string]bool{}
+func (q *session) standing(decisions []*ad.Decision) *frequencies {
+	counted, users := false, map[string]bool{}
 	for _, d := range decisions {
 		limits := q.caps.limits[d.CampaignID]
-		if limits.Counted() {
-			delivered[d.CampaignID] = ad.Delivered{}
-		}
-		if limits.PerUser(d.User.ID) {
+		if counted = counted || limits.Counted(); limits.PerUser(d.User.ID) {
 			users[d.User.ID] = true
 		}
 	}
-	var id string
-	var d ad.Delivered
-	lookUpLater(q, capsByID, slices.Collect(maps.Keys(delivered)), func() { delivered[id] = d }, &id, &d.Total, &d.Day, &d.Today)
-	return delivered, q.frequencies(slices.Collect(maps.Keys(users)), q.caps.limits) // which flushes
-}
-
-const selectCaps = `SELECT campaign_id, total, day, today FROM caps`
-
-var capsByID = newLookup(selectCaps + ` WHERE campaign_id IN (?)`)
-
-// Delivered returns what each capped campaign has handed out.
-func (s *Store) Delivered(ctx context.Context) (map[string]ad.Delivered, error) {
-	delivered := map[string]ad.Delivered{}
-	return delivered, s.glance(ctx, func(q *session) {
-		var id string
-		var d ad.Delivered
-		for range q.query(selectCaps).each(&id, &d.Total, &d.Day, &d.Today) {
-			delivered[id] = d
-		}
-	})
+	if counted {
+		q.caps.committed.follow(q)
+	}
+	return q.frequencies(slices.Collect(maps.Keys(users)), q.caps.limits)
 }
 
 // mustRecount reports whether a campaign's new caps need counts that have not been kept.
@@ -145,7 +130,7 @@ func (q *session) putCaps(old, c *ad.Campaign, now time.Time) {
 	if limits == nil && (old == nil || old.Limits() == nil) {
 		return
 	}
-	switch q.lockLog(); {
+	switch q.foldJournal(); {
 	case limits == nil:
 		q.later(`DELETE FROM caps WHERE campaign_id = $1`, c.ID)
 	case mustRecount(old, c):

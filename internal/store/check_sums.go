@@ -129,7 +129,12 @@ func (c *checker) compareCounts(q *session) {
 
 // compareCaps looks only at the counters that are kept up: see the table's comment.
 func (c *checker) compareCaps(q *session) {
-	stored := maps.Collect(capSums.stored(q, `TRUE`))
+	var now deliveries
+	now.follow(q)
+	stored := map[string]figures{}
+	for id, d := range now.counts {
+		stored[id] = figures{float64(d.Total), float64(d.Day), float64(d.Today)}
+	}
 	for id, capped := range c.caps {
 		d, day, today := capped.delivered, stored[id][1], stored[id][2]
 		if capped.limits.Daily > 0 && day <= float64(d.Day) {
@@ -207,6 +212,9 @@ func (t sumTable[K]) spell(k K) string {
 }
 
 func (t sumTable[K]) add(q *session, k K, more figures) {
+	if t.name == "caps" {
+		q.foldJournal()
+	}
 	args, columns := t.cells(k), slices.Concat(t.keys, t.figures)
 	var values, additions, emptied []string
 	for i, name := range t.keys {

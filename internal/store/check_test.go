@@ -42,6 +42,9 @@ func TestCheckFindsAndRepairsEachSum(t *testing.T) {
 		{`DELETE FROM caps`, "caps", "day"},
 		{`UPDATE blocks SET requests = requests + 1`, "totals", "requests"},
 	} {
+		if c.sum == "caps" { // or the journal overrules the damage
+			s.must(s.write(t.Context(), (*session).foldJournal))
+		}
 		s.alter(c.damage)
 		checked, err := s.Check(t.Context(), noProgress)
 		if s.must(err); !slices.ContainsFunc(checked.Differences, func(d Difference) bool { return d.Figure == c.figure }) ||

@@ -28,6 +28,12 @@ type commitGroup struct {
 	done     chan struct{}
 }
 
+// A commitMemory passes from one commit to the next, unless that fails.
+type commitMemory struct {
+	sums    *sums // empty, but with their room
+	lineups lineupIDs
+}
+
 // Commit writes a batch to the log and returns once it is on disk, with a receipt for each of its events.
 // After ad.Unavailable the batch may be in the log or not, but never in part.
 func (s *Store) Commit(b *ad.Batch) ([]ad.Receipt, error) {
@@ -81,7 +87,14 @@ func (s *Store) lead(g *commitGroup) {
 // commitTogether commits batches at once. If the database refuses a value, it commits each half, so that only that batch fails.
 func (s *Store) commitTogether(batches []*ad.Batch) ([][]ad.Receipt, []error) {
 	receipts := make([][]ad.Receipt, len(batches))
-	err := s.logging.note(s.run(context.Background(), logging, func(q *session) { q.log(batches, receipts) }))
+	memory := s.memory
+	if s.memory = nil; memory == nil {
+		memory = &commitMemory{sums: newSums(), lineups: lineupIDs{}}
+	}
+	err := s.logging.note(s.run(context.Background(), logging, func(q *session) { q.log(batches, receipts, memory) }))
+	if err == nil {
+		s.memory = memory
+	}
 	if half := len(batches) / 2; half > 0 && ad.CodeOf(err) == ad.Invalid {
 		receipts, errs := s.commitTogether(batches[:half])
 		moreReceipts, moreErrs := s.commitTogether(batches[half:])
@@ -110,11 +123,11 @@ func (c *commitQueue) seal(g *commitGroup) {
 }
 
 // log writes batches, whose receipts are complete once it is committed. Decisions go first, since an event may be about one of them.
-func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt) {
-	sums := newSums()
+func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt, memory *commitMemory) {
+	sums := memory.sums
 	l := q.newLedger(sums)
 	awaitRecall := l.recallFor(batches)
-	decisions := q.admit(batches)
+	decisions := q.admit(batches, sums.delivered)
 	awaitRecall()
 	l.newDecisions = make([]any, 0, len(decisions)*insertDecisions.columns)
 	for _, d := range decisions {
@@ -127,7 +140,7 @@ func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt) {
 		}
 	}
 	l.save()
-	q.addSlates(decisions)
+	q.addSlates(decisions, memory.lineups)
 	for _, b := range batches {
 		for _, r := range b.Refusals {
 			sums.refuse(r)
@@ -136,6 +149,6 @@ func (q *session) log(batches []*ad.Batch, receipts [][]ad.Receipt) {
 			q.addJob(&b.Jobs[i])
 		}
 	}
-	sums.journalRequests(q)
+	sums.journalRequests(q, q.caps.journal)
 	sums.save(q)
 }

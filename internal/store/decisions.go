@@ -43,16 +43,31 @@ func appendDecision(args []any, d *ad.Decision) []any {
 		int64(d.Article), orNull(d.ArticleURL), d.HoldoutShare, orNull(d.HoldoutOdds), orNull(d.ForeignID), orNull(d.Placement))
 }
 
+// lineupIDs has the ids, by hash, of the lineups that this process has logged lately.
+// Each took the id of its first slate, so that the table is appended to.
+type lineupIDs map[uint64]int64
+
+const lineupsRemembered = 100_000
+
 // addSlates writes the slates that may not be in the log yet.
-func (q *session) addSlates(decisions []*ad.Decision) {
+func (q *session) addSlates(decisions []*ad.Decision, known lineupIDs) {
+	if len(known) >= lineupsRemembered {
+		clear(known)
+	}
 	var rows slateRows
 	written := map[int64]bool{}
 	for _, d := range decisions {
-		if d.Slate != nil && !written[d.SlateID] {
-			written[d.SlateID] = true
-			lineup, odds := encodeSlate(d.Slate)
-			rows.add(d.SlateID, d.Slate.PolicyVersion, lineup, odds)
+		if d.Slate == nil || written[d.SlateID] {
+			continue
 		}
+		written[d.SlateID] = true
+		lineup, odds := encodeSlate(d.Slate)
+		hash := hashLineup(d.Slate.PolicyVersion, lineup)
+		if _, logged := known[hash]; !logged {
+			known[hash] = d.SlateID
+			rows.addLineup(d.SlateID, d.Slate.PolicyVersion, lineup)
+		}
+		rows.addSlate(d.SlateID, known[hash], odds)
 	}
 	rows.save(q)
 }

@@ -10,58 +10,94 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// A commit that counts requests for many campaigns would rewrite rows all over the totals. It appends
-// one row to the journal instead, and now and then the journal is folded into the totals.
+// A commit that counts requests for many campaigns would rewrite rows all over the totals and the caps. It appends
+// one row to the journal instead, and now and then the journal is folded into those tables.
+//
+// A line has a campaign, a reason and a number of requests, and then the campaign's ad.Delivered if the commit changed that.
+// A row's serial exceeds the last by its weight. Folding leaves an empty row, so no serial is used twice.
 const (
-	journalAbove = 4      // rows of totals
-	journalLines = 20_000 // which every reader of the totals must add up
+	journalAbove  = 4      // rows of totals
+	rowWeight     = 8      // besides 1 for each line
+	journalWeight = 20_000 // which every reader of the totals must add up
 )
 
-// journalRequests moves the sums that count nothing but requests to the journal, if they are many.
-func (s *sums) journalRequests(q *session) {
-	if len(s.totals) <= journalAbove {
+// A journalSpan is the first and the last serial, or zeros.
+type journalSpan struct{ first, last int64 }
+
+const selectJournalSpan = `(SELECT coalesce(min(serial), 0) FROM journal), (SELECT coalesce(max(serial), 0) FROM journal)`
+
+// journalRequests moves the requests to the journal, if they are many or count against caps.
+func (s *sums) journalRequests(q *session, span journalSpan) {
+	if len(s.totals) <= journalAbove && len(s.delivered) == 0 {
 		return
 	}
-	var lines []byte
-	before := len(s.totals)
+	lines, weight := make([]byte, 0, 48*len(s.totals)), int64(rowWeight)
 	for k, t := range s.totals {
-		if t.Tally == (ad.Tally{}) {
-			lines = append(append(append(append(lines, k.campaign...), ' '), k.reason...), ' ')
-			lines = append(strconv.AppendInt(lines, t.Requests, 10), '\n')
+		if t.Requests == 0 {
+			continue
+		}
+		lines = appendNumbers(append(append(append(lines, k.campaign...), ' '), k.reason...), t.Requests)
+		if d, changed := s.delivered[k.campaign]; changed {
+			lines = appendNumbers(lines, d.Total, d.Day, d.Today)
+		}
+		if lines, weight, t.Requests = append(lines, '\n'), weight+1, 0; t.Tally == (ad.Tally{}) {
 			delete(s.totals, k)
 		}
 	}
-	if len(lines) == 0 {
+	if clear(s.delivered); len(lines) == 0 {
 		return
 	}
-	var serial int64 // of the row's last line
-	q.query(`INSERT INTO journal VALUES ((SELECT coalesce(max(serial), 0) + $1 FROM journal), $2) RETURNING serial`, int64(before-len(s.totals)), string(lines)).first(&serial)
-	if serial >= journalLines {
-		s.takeJournal(q)
+	if q.later(`INSERT INTO journal VALUES ($1, $2)`, span.last+weight, string(lines)); span.last-span.first >= journalWeight {
+		q.foldJournal()
 	}
 }
 
-// takeJournal empties the journal into the sums, which must then be saved.
-func (s *sums) takeJournal(q *session) {
-	q.lockLog()
-	s.readJournal(q)
-	q.later(`DELETE FROM journal`)
+func appendNumbers(line []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		line = strconv.AppendInt(append(line, ' '), n, 10)
+	}
+	return line
 }
 
-// readJournal adds the requests that the totals do not hold yet.
-func (s *sums) readJournal(q *session) {
+// foldJournal brings the totals and the caps up to date. It must come before any other write to the caps.
+func (q *session) foldJournal() {
+	q.lockLog()
+	all := newSums()
+	last := all.readJournal(q)
+	all.save(q)
+	q.later(`DELETE FROM journal`)
+	q.later(`INSERT INTO journal VALUES ($1, '')`, last+1)
+}
+
+// readJournal adds what the tables do not hold yet, and returns the last serial.
+func (s *sums) readJournal(q *session) (serial int64) {
 	var lines string
-	for range q.query(`SELECT requests FROM journal`).each(&lines) {
-		for line := range strings.Lines(lines) {
-			campaign, rest, _ := strings.Cut(line, " ")
-			reason, digits, _ := strings.Cut(rest, " ")
-			requests, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 64)
+	for range q.query(`SELECT serial, requests FROM journal ORDER BY serial`).each(&serial, &lines) {
+		q.fail(readLines(lines, s.delivered, func(campaign string, reason ad.Reason, requests int64) {
+			s.total(campaign, reason).Requests += requests
+		}))
+	}
+	return serial
+}
+
+// readLines counts the requests of a row, and overwrites the deliveries that it has.
+func readLines(lines string, delivered map[string]ad.Delivered, count func(campaign string, reason ad.Reason, requests int64)) error {
+	for line := range strings.Lines(lines) {
+		campaign, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		reason, rest, _ := strings.Cut(rest, " ")
+		numbers := make([]int64, 0, 4)
+		for digits := range strings.SplitSeq(rest, " ") {
+			n, err := strconv.ParseInt(digits, 10, 64)
 			if err != nil {
-				q.fail(fmt.Errorf("the journal is damaged: %w", err))
+				return fmt.Errorf("the journal is damaged: %w", err)
 			}
-			s.total(campaign, ad.Reason(reason)).Requests += requests
+			numbers = append(numbers, n)
+		}
+		if count(campaign, ad.Reason(reason), numbers[0]); len(numbers) == 4 {
+			delivered[campaign] = ad.Delivered{Total: numbers[1], Day: numbers[2], Today: numbers[3]}
 		}
 	}
+	return nil
 }
 
 // totals returns the up-to-date totals of a campaign, or of all if the id is empty, by campaign and reason.

@@ -34,7 +34,7 @@ func hashLineup(policyVersion string, lineup []byte) uint64 {
 	return h.Sum64()
 }
 
-// slateRows gathers slates to be stored, each with its lineup under a hash of that.
+// slateRows gathers slates and their lineups to be stored.
 type slateRows struct{ lineups, slates []any }
 
 var (
@@ -42,9 +42,19 @@ var (
 	insertSlates  = newBulk("slates", 3, "DO NOTHING")
 )
 
+// add stores the lineup under its hash.
 func (r *slateRows) add(id int64, policyVersion string, lineup, odds []byte) {
 	lineupID := int64(hashLineup(policyVersion, lineup))
-	r.lineups, r.slates = append(r.lineups, lineupID, policyVersion, orNull(lineup)), append(r.slates, id, lineupID, orNull(odds))
+	r.addLineup(lineupID, policyVersion, lineup)
+	r.addSlate(id, lineupID, odds)
+}
+
+func (r *slateRows) addLineup(id int64, policyVersion string, lineup []byte) {
+	r.lineups = append(r.lineups, id, policyVersion, orNull(lineup))
+}
+
+func (r *slateRows) addSlate(id, lineupID int64, odds []byte) {
+	r.slates = append(r.slates, id, lineupID, orNull(odds))
 }
 
 func (r *slateRows) save(q *session) {

@@ -33,7 +33,8 @@ const (
 	largeCache      = `PRAGMA cache_size = -32768;`
 	readerSettings  = `PRAGMA query_only = 1; PRAGMA cache_size = -512`
 	// What is deleted is overwritten, so that an erased user's rows are in no free page.
-	writerSettings = usualCache + `PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`
+	// Commits write the same pages again and again, and a checkpoint copies each once, so rarer ones cost less in all.
+	writerSettings = usualCache + `PRAGMA wal_autocheckpoint = 3500; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;`
 )
 
 func openSQLite(ctx context.Context, path string, o Options) (*sqliteFile, error) {

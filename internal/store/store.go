@@ -24,6 +24,8 @@ type Store struct {
 	writing, logging *lane // one and the same on SQLite, which has one writer
 	queue            commitQueue
 	caps             capBook
+	delivered        sharedDeliveries
+	memory           *commitMemory
 	archive          archiveState
 }
 

@@ -7,11 +7,12 @@ import (
 	"github.com/adloop/adloop/internal/ad"
 )
 
-// sums gathers what one transaction adds to the totals, counts and blocks, so that each row is written once.
+// sums gathers what one transaction adds to the totals, counts, blocks and caps, so that each row is written once.
 type sums struct {
 	totals     map[totalKey]*ad.Total
 	cells      map[cellKey]*cellSum
 	blocks     map[ad.Refusal]int64
+	delivered  map[string]ad.Delivered // not added, but set
 	holdout    holdoutSums
 	breakdowns breakdowns
 }
@@ -34,7 +35,7 @@ type cellSum struct {
 }
 
 func newSums() *sums {
-	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}, holdoutSums{}, newBreakdowns()}
+	return &sums{map[totalKey]*ad.Total{}, map[cellKey]*cellSum{}, map[ad.Refusal]int64{}, map[string]ad.Delivered{}, holdoutSums{}, newBreakdowns()}
 }
 
 func entry[K comparable, V any](m map[K]*V, key K) *V {
@@ -80,6 +81,11 @@ func (s *sums) save(q *session) {
 		totals = append(totals, k.campaign, string(k.reason), t.Requests, t.Impressions, t.Viewable, t.Clicks, t.Conversions, t.Value)
 	}
 	q.insert(addTotals, totals)
+	var caps []any
+	for id, d := range s.delivered {
+		caps = append(caps, id, d.Total, d.Day, d.Today)
+	}
+	q.insert(setCaps, caps)
 	s.saveCells(q)
 	for r, requests := range s.blocks {
 		q.later(`INSERT INTO blocks VALUES ($1, $2, $3, $4) ON CONFLICT (campaign_id, article_id, category) DO UPDATE
@@ -89,6 +95,7 @@ func (s *sums) save(q *session) {
 	s.breakdowns.save(q)
 	clear(s.totals)
 	clear(s.blocks)
+	clear(s.delivered)
 }
 
 // saveCells gives the cells' receipts their new totals by the next flush.
