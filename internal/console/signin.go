@@ -2,8 +2,6 @@ package console
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"net/http"
 	"net/url"
 	"path"
@@ -11,7 +9,6 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/internal/ad"
-	"github.com/adloop/adloop/internal/store"
 )
 
 // showDoor is the sign-in form, or the way on for those who are signed in.
@@ -86,12 +83,6 @@ func (c *Console) signOut(r *request) error {
 	}
 	r.setCookie(sessionCookie, "", -time.Second)
 	return r.done("/", "You are signed out.")
-}
-
-// SessionCookie signs a stored key in, for a program that reads the console over plain HTTP.
-func SessionCookie(ctx context.Context, db *store.Store, key *ad.Key) (*http.Cookie, error) {
-	secret, now := rand.Text(), time.Now()
-	return &http.Cookie{Name: sessionCookie, Value: secret}, db.StartSession(ctx, ad.HashKey(secret), ad.KeyHash{}, key.Member(), now, now.Add(sessionLife))
 }
 
 func (c *Console) showAccount(r *request) error {
