@@ -10,12 +10,16 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/adloop/adloop/internal/ad"
 )
 
 // rowGroupBytes bounds memory: a row group is held until it is complete.
 const rowGroupBytes = 32 << 20
+
+// Most of a file is random ids and dictionaries, which a higher level hardly shrinks.
+var archiveCodec = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // An orderedGroup keeps its fields in the given order, where a parquet.Group sorts them.
 type orderedGroup struct {
@@ -45,7 +49,7 @@ type archiveWriter struct {
 
 func newArchiveWriter(to io.Writer, f *archiveFile) *archiveWriter {
 	return &archiveWriter{file: f, written: newDigest(maphash.MakeSeed()),
-		writer: parquet.NewGenericWriter[any](to, archiveSchema(), parquet.Compression(&parquet.Zstd))}
+		writer: parquet.NewGenericWriter[any](to, archiveSchema(), parquet.Compression(archiveCodec))}
 }
 
 func (w *archiveWriter) append(rows []logRecord) error {
