@@ -183,6 +183,7 @@ func (c *correction) apply(risk ad.Risk, r reading) ad.Risk {
 	}
 	p := &risk[c.categories[winner]]
 	*p = min(*p+float32(after-before), 1)
+	risk[ad.CategoryPolitics] = min(risk[ad.CategoryPolitics], float32(1-after)) // or all would add up to more than 1
 	return risk
 }
 

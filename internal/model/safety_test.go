@@ -188,6 +188,7 @@ func TestSafetyFileIsWholeAndRepeatable(t *testing.T) {
 func FuzzSafetyRisk(f *testing.F) {
 	f.Add("Killer shot at the casino", grimText+grimText+grimText)
 	f.Add("to die", "for\xff")
+	f.Add("Ki lBCA shot AA BAA CAsino", "PoliCe sAA ChArg murder") // the labels raise it nearly to 1
 	models := []*model.Safety{model.BuiltinSafety(), trainSafety(f, append(novelLabels[:5:5], layoffLabels...))}
 	f.Fuzz(func(t *testing.T, title, text string) {
 		for _, m := range models {
