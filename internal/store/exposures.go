@@ -45,6 +45,8 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 		index.add(q.candidates(`NOT ` + blockedDraft))
 	})
 	x := exposureScan{before: firstID(before), index: index, clicked: newSample(limit, total.Clicks), others: newSample(limit, total.Impressions-total.Clicks)}
+	// Growing so large a slice would hold up every request, since a collection waits for the copy.
+	x.others.rows = make([]ad.Exposure, 0, x.others.room+x.clicked.room)
 	for from := []byte{0}; err == nil && (total.Impressions > 0 || archived) && from != nil; {
 		err = s.read(ctx, func(q *session) { from = x.page(q, from) })
 	}
@@ -55,12 +57,13 @@ func (s *Store) Exposures(ctx context.Context, before time.Time, limit int) (exp
 type sample struct {
 	bound  []byte
 	weight float64
+	room   int // for the rows that are expected, and a few more
 	rows   []ad.Exposure
 }
 
 func newSample(limit int, of int64) sample {
 	kept := min(math.Ceil(float64(limit)/float64(max(of, 1))*(1<<16)), 1<<16)
-	return sample{bound: binary.BigEndian.AppendUint16(nil, uint16(kept-1)), weight: (1 << 16) / kept}
+	return sample{bound: binary.BigEndian.AppendUint16(nil, uint16(kept-1)), weight: (1 << 16) / kept, room: int(1.02 * float64(max(of, 0)) * kept / (1 << 16))}
 }
 
 // drop takes a decision out again, if it came last.
