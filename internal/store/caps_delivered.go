@@ -43,7 +43,7 @@ func (d *deliveries) readOn(q *session, required bool) (found bool) {
 	if q.flush(); q.err != nil {
 		d.counts = nil
 	}
-	return found
+	return found || d.counts != nil && d.serial == 0 && serial == 0 // the journal has never had a row
 }
 
 // sharedDeliveries is the readers' copy, so that no commit waits for them.
