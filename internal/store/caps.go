@@ -23,15 +23,15 @@ type capBook struct {
 	days   dayCounts
 
 	committed deliveries
-	journal   journalSpan // as the commit in progress found it
+	journal   int64 // its last serial, as the commit in progress found it
 }
 
-// refresh runs in every commit to the log, so it also checks the format and finds the journal's ends.
+// refresh runs in every commit to the log, so it also checks the format and finds the journal's end.
 func (b *capBook) refresh(q *session) {
 	var serial, format int64
 	var changed []*ad.Campaign
-	q.query(`SELECT coalesce(max(serial), 0), (`+selectFormat+`), `+selectJournalSpan+` FROM changes`).
-		first(&serial, &format, &b.journal.first, &b.journal.last)
+	q.query(`SELECT coalesce(max(serial), 0), (`+selectFormat+`), (SELECT coalesce(max(serial), 0) FROM journal) FROM changes`).
+		first(&serial, &format, &b.journal)
 	if q.requireFormat(format); b.limits == nil {
 		changed = q.campaigns(`id IN (SELECT campaign_id FROM caps)`)
 	} else if serial != b.serial {

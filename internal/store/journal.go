@@ -18,16 +18,11 @@ import (
 const (
 	journalAbove  = 4      // rows of totals
 	rowWeight     = 8      // besides 1 for each line
-	journalWeight = 20_000 // which every reader of the totals must add up
+	journalWeight = 20_000 // between folds, since every reader of the totals must add it up
 )
 
-// A journalSpan is the first and the last serial, or zeros.
-type journalSpan struct{ first, last int64 }
-
-const selectJournalSpan = `(SELECT coalesce(min(serial), 0) FROM journal), (SELECT coalesce(max(serial), 0) FROM journal)`
-
-// journalRequests moves the requests to the journal, if they are many or count against caps.
-func (s *sums) journalRequests(q *session, span journalSpan) {
+// journalRequests moves the requests to the journal, if they are many or count against caps. Last is its latest serial.
+func (s *sums) journalRequests(q *session, last int64) {
 	if len(s.totals) <= journalAbove && len(s.delivered) == 0 {
 		return
 	}
@@ -47,7 +42,7 @@ func (s *sums) journalRequests(q *session, span journalSpan) {
 	if clear(s.delivered); len(lines) == 0 {
 		return
 	}
-	if q.later(`INSERT INTO journal VALUES ($1, $2)`, span.last+weight, string(lines)); span.last-span.first >= journalWeight {
+	if q.later(`INSERT INTO journal VALUES ($1, $2)`, last+weight, string(lines)); (last+weight)/journalWeight > last/journalWeight {
 		q.foldJournal()
 	}
 }
