@@ -25,7 +25,8 @@ const maxSettingBytes = 1 << 20
 
 // Read returns a table's campaigns, checked, in the order of their first rows. The reader must have been opened with
 // Columns. Rows without an id get defaultID. If maxRows is not 0, more rows are an error, and so is more text than bytesInRow for each.
-func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error) {
+// A setting for which a sheet has no column stays as it is in stored.
+func Read(r *table.Reader, stored []*ad.Campaign, defaultID string, maxRows int) ([]*ad.Campaign, error) {
 	var drafts []*draft
 	byID := map[string]*draft{} // in lower case
 	for rows, held := 1, 0; r.Next(); rows++ {
@@ -50,10 +51,12 @@ func Read(r *table.Reader, defaultID string, maxRows int) ([]*ad.Campaign, error
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
-	campaigns := make([]*ad.Campaign, len(drafts))
+	campaigns, kept := make([]*ad.Campaign, len(drafts)), keptBy(r, stored)
 	for i, d := range drafts {
 		var err error
-		if campaigns[i], err = d.campaign(); err != nil {
+		if campaigns[i], err = kept(d); err != nil {
+			return nil, err
+		} else if err = d.fill(campaigns[i]); err != nil {
 			return nil, &table.Error{Line: d.lineOf(err), Message: fmt.Sprintf("campaign %.80q: %v", d.id, err)}
 		}
 	}
@@ -116,17 +119,16 @@ func (d *draft) add(r *table.Reader) (size int) {
 	return size + len(anchor.ID) + len(anchor.Text) + len(anchor.CTA) + len(anchor.ImageURL) + len(anchor.Layout)
 }
 
-func (d *draft) campaign() (*ad.Campaign, error) {
-	c := &ad.Campaign{ID: d.id}
+func (d *draft) fill(c *ad.Campaign) error {
 	for _, s := range settings {
 		if value := d.cells[s.column]; value != nil {
 			if err := decodeInto(c, cmp.Or(s.path, s.column), value); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 	c.Anchors = append(c.Anchors, d.anchors...)
-	return c, decide.Check(c)
+	return decide.Check(c)
 }
 
 // decodeInto sets the field at a JSON path, and leaves the others of its group as they are.

@@ -13,18 +13,18 @@ import (
 	"github.com/adloop/adloop/internal/table"
 )
 
-func read(content []byte, maxRows int) ([]*ad.Campaign, error) {
+func read(content []byte, maxRows int, stored ...*ad.Campaign) ([]*ad.Campaign, error) {
 	r, err := table.Open("-", table.Options{Columns: Columns(), Stdin: bytes.NewReader(content)})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	return Read(r, "", maxRows)
+	return Read(r, stored, "", maxRows)
 }
 
-func spell(t *testing.T, sheet string) string {
+func spell(t *testing.T, sheet string, stored ...*ad.Campaign) string {
 	t.Helper()
-	campaigns, err := read([]byte(sheet), 0)
+	campaigns, err := read([]byte(sheet), 0, stored...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,5 +126,33 @@ func TestAccentsApartAndHardSpacesInListsReadAsTyped(t *testing.T) {
 	const sheet = "id,brand,destination,text,cta,keywords\nshoes,Caf\u00e9,https://example.com,Caf\u00e9,Caf\u00e9,caf\u00e9 noir\n"
 	if got, want := spell(t, strings.NewReplacer("\u00e9", "e\u0301", " ", "\u00a0").Replace(sheet)), spell(t, sheet); got != want {
 		t.Errorf("got  %+q\nwant %+q", got, want)
+	}
+}
+
+func TestASheetChangesOnlyTheSettingsThatItHasColumnsFor(t *testing.T) {
+	const header, row = "id,brand,destination,text", "\nshoes,A,https://example.com,"
+	const others = ",paused,max_impressions,sites,keywords,frequency_cap,frequency_hours"
+	stored, err := read([]byte(header+others+row+"Old,yes,1000,a.example,trail,3,12\n"), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, _ := json.Marshal(stored)
+	const asJSON = `{"id":"shoes","brand":"A","destination":"https://example.com","anchors":[{"text":"New"}]}`
+	for sheet, want := range map[string]string{
+		header + row + "New":                              header + others + row + "New,yes,1000,a.example,trail,3,12",
+		header + ",paused,sites" + row + "New,,b.example": header + others + row + "New,no,1000,b.example,trail,3,12",
+		header + ",max_impressions,sites" + row + "New,,": header + others + row + "New,yes,,,trail,3,12",
+		header + ",frequency_cap" + row + "New,":          header + others + row + "New,yes,1000,a.example,trail,,",
+		header + ",frequency_cap" + row + "New,5":         header + others + row + "New,yes,1000,a.example,trail,5,12",
+		header + ",frequency_hours" + row + "New,6":       header + others + row + "New,yes,1000,a.example,trail,3,6",
+		header + "\nboots,A,https://example.com,New":      header + "\nboots,A,https://example.com,New",
+		asJSON: asJSON,
+	} {
+		if got, want := spell(t, sheet+"\n", stored...), spell(t, want+"\n"); got != want {
+			t.Errorf("%q:\ngot  %s\nwant %s", sheet, got, want)
+		}
+	}
+	if after, _ := json.Marshal(stored); !bytes.Equal(before, after) {
+		t.Errorf("the stored campaigns became %s", after)
 	}
 }

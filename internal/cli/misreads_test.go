@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -139,5 +140,17 @@ func TestAnOutcomeWithOnlyADateKeepsThatDaysTouches(t *testing.T) {
 		if got, err := resultOf(t, file, "attribute FILE --model last --json"); !strings.Contains(got, `"channel":"search","conversions":5,`) {
 			t.Errorf("%s: got %s, %v", header, got, err)
 		}
+	}
+}
+
+func TestASecondSheetOfCampaignsLeavesAPauseAlone(t *testing.T) {
+	inFolderOfCleanTables(t)
+	const sheet = "id,brand,destination,text%s\nshoes,A,https://example.com,One%s\n"
+	if err := os.WriteFile("paused.csv", fmt.Appendf(nil, sheet, ",paused", ",yes"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, err := resultOf(t, fmt.Sprintf(sheet, "", ""), "import campaigns paused.csv", "import campaigns FILE")
+	if err != nil || !strings.Contains(got, "1 unchanged") {
+		t.Errorf("got %s, %v; want the campaign unchanged", got, err)
 	}
 }

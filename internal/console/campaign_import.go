@@ -45,7 +45,7 @@ func (c *Console) showImport(r *request) error { return c.renderImport(r, nil) }
 func (c *Console) renderImport(r *request, plan *importPlan) error {
 	return r.render(page{
 		Template: "import", Title: "Import campaigns", Section: "campaigns", Back: link{"Campaigns", "/console/campaigns"}, Data: plan,
-		Lead: "Create or replace many at once. You first see what would change.",
+		Lead: "Create or change many at once. You first see what would change.",
 	})
 }
 
@@ -123,9 +123,9 @@ func (c *Console) planImport(r *request) (*importPlan, error) {
 	}
 	defer reader.Close()
 	plan := &importPlan{Name: name, Content: base64.RawURLEncoding.EncodeToString(content), Unread: reader.Unread(campaignfile.Columns())}
-	campaigns, err := campaignfile.Read(reader, "", maxSheetRows)
 	stored, storeErr := c.Store.Campaigns(r.Context())
-	if err := cmp.Or(err, storeErr); err != nil {
+	campaigns, err := campaignfile.Read(reader, stored, "", maxSheetRows)
+	if err := cmp.Or(storeErr, err); err != nil {
 		return nil, err
 	}
 	plan.compare(stored, campaigns)

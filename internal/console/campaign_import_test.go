@@ -57,13 +57,24 @@ func TestAnImportDoesOnlyWhatWasShown(t *testing.T) {
 	h := newHarness(t)
 	h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500})
 	c := h.signIn(ad.Admin)
-	plan := c.dryRun("id,brand,destination,text,priorty\nshoes,Northwind,https://example.com/shoes,New text,5\n", nil).
+	plan := c.dryRun("id,brand,destination,text,priorty,max_impressions,paused\nshoes,Northwind,https://example.com/shoes,New text,5,,\n", nil).
 		want(http.StatusOK, `Ad 1, text: "Shoes for every trail" → "New text"`, "Ads in all: 500 → none", "left out: priorty")
 
 	paused := h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500, Paused: true})
 	plan = c.post("/console/import", plan.fields("main form")).want(http.StatusUnprocessableEntity, "changed since you looked", "Paused: yes → no")
 	h.wantCampaign(paused)
 	c.post("/console/import", plan.fields("main form")).follow().want(http.StatusOK, "Imported 1 campaign.")
+}
+
+func TestAnImportLeavesAPauseAndACapThatItDoesNotName(t *testing.T) {
+	h := newHarness(t)
+	h.put(ad.Campaign{ID: "shoes", MaxImpressions: 500, Paused: true})
+	c := h.signIn(ad.Admin)
+	plan := c.dryRun("id,brand,destination,text\nshoes,Northwind,https://example.com/shoes,New text\n", nil)
+	c.post("/console/import", plan.fields("main form")).follow().want(http.StatusOK, "Imported 1 campaign.")
+	if got, err := h.store.Campaign(t.Context(), "shoes"); err != nil || !got.Paused || got.MaxImpressions != 500 || got.Anchors[0].Text != "New text" {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }
 
 func TestABadFileIsRefusedInTheConsolesWords(t *testing.T) {
