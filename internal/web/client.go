@@ -65,6 +65,7 @@ func (s *Config) appendBaseURL(dst []byte, r *http.Request) []byte {
 const (
 	burst       = 10 * time.Second // for which a client may save up its rate
 	dailyFactor = 2000             // a client's logged decisions in a day, in times its rate
+	relayFactor = 10               // the further days' worth of one that speaks for others
 )
 
 // A limiter holds each client to a rate in fixed memory: clients whose addresses hash alike share an allowance.

@@ -120,7 +120,7 @@ func (s *Server) readDecisionRequest(w http.ResponseWriter, r *http.Request, x *
 }
 
 // chargeForDisk keeps one address from filling the disk. Each kB that a request may add to the log counts as one more,
-// and beyond the day's allowance its ads are not logged. That does not hold for a proxy, which may speak for a whole site.
+// and beyond the day's allowance its ads are not logged. A proxy, which may speak for a whole site, has a larger one besides.
 func (s *Server) chargeForDisk(r *http.Request, client netip.Addr, request *engine.Request, now time.Time) {
 	size := len(request.URL) + len(request.User.ID) + len(request.User.Segment)
 	for _, feature := range request.User.Features {
@@ -133,9 +133,11 @@ func (s *Server) chargeForDisk(r *http.Request, client netip.Addr, request *engi
 		s.daily.charge(client, size>>10)
 		return
 	}
-	request.Unlogged = !relays(r, client)
+	if request.Unlogged = !relays(r, client) || !s.relayed.allow(client, now); !request.Unlogged {
+		s.relayed.charge(client, size>>10)
+	}
 	s.warnedOfDaily.Do(func() {
-		s.Log.Warn("an address has had a day's decisions, and unless it relays for others gets default ads that are not logged; if it is a proxy, name it in --trusted-proxies", "address", client)
+		s.Log.Warn("an address has had a day's decisions, and beyond its allowance gets default ads that are not logged; if it is a proxy, name it in --trusted-proxies", "address", client)
 	})
 }
 

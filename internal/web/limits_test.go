@@ -76,6 +76,8 @@ func TestAnAddressThatHasHadItsDaysDecisionsGetsAdsThatAreNotLogged(t *testing.T
 	from("203.0.113.7").want("reason", "default", "unlogged", true)
 	from("10.0.0.7").want("reason", "ranked")
 	from("198.51.100.1, 203.0.113.7").want("reason", "ranked")
+	a.server.Load().SpendRelayed(netip.MustParseAddr("203.0.113.7"), 10_001)
+	from("198.51.100.1, 203.0.113.7").want("reason", "default", "unlogged", true)
 	a.report("shoes").want("decisions", 4)
 }
 

@@ -35,19 +35,21 @@ type Config struct {
 // A Server answers the API's requests.
 type Server struct {
 	Config
-	mux                    *http.ServeMux
-	api                    huma.API
-	signer                 *signer
-	limiter, daily, robots *limiter
-	warnedOfDaily          sync.Once
-	metrics                *metrics
-	load                   shedder
+	mux             *http.ServeMux
+	api             huma.API
+	signer          *signer
+	limiter, robots *limiter
+	daily, relayed  *limiter // logged decisions
+	warnedOfDaily   sync.Once
+	metrics         *metrics
+	load            shedder
 }
 
 // New returns a server with all its routes.
 func New(c Config) *Server {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(&c), limiter: newLimiter(c.RateLimit), daily: newDailyLimiter(c.RateLimit), robots: newLimiter(c.RateLimit)}
+	s := &Server{Config: c, mux: http.NewServeMux(), signer: newSigner(&c), limiter: newLimiter(c.RateLimit), robots: newLimiter(c.RateLimit)}
+	s.daily, s.relayed = newDailyLimiter(c.RateLimit), newDailyLimiter(relayFactor*c.RateLimit)
 	config := huma.DefaultConfig("adloop", c.Version)
 	config.CreateHooks, config.DocsPath, config.SchemasPath = nil, "", "" // no $schema in replies, and no page that loads outside scripts
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {Type: "http", Scheme: "bearer"}}
