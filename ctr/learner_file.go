@@ -46,10 +46,11 @@ func (l *Learner) MarshalBinary() ([]byte, error) {
 	bins := l.curve.stored()
 	head.Bins = uint32(len(bins))
 	arrays, size := slices.Concat(signed, squares), binary.Size(head)+binary.Size(bins)
+	masks := make([]uint64, 0, len(l.Weights)/32)
 	for _, array := range arrays {
-		size += len(array)/8 + 8
-		for _, x := range array {
-			size += 4 * int(min(math.Float32bits(x), 1))
+		for block := range slices.Chunk(array, 64) {
+			masks = append(masks, nonzero(block))
+			size += 8 + 4*bits.OnesCount64(masks[len(masks)-1])
 		}
 	}
 	data, err := binary.Append(artifact.Begin(size), binary.LittleEndian, head)
@@ -58,20 +59,30 @@ func (l *Learner) MarshalBinary() ([]byte, error) {
 	}
 	for _, array := range arrays {
 		for block := range slices.Chunk(array, 64) {
-			at, mask := len(data), uint64(0)
-			data = binary.LittleEndian.AppendUint64(data, 0)
-			for i, x := range block {
-				if word := math.Float32bits(x); word != 0 {
-					data, mask = binary.LittleEndian.AppendUint32(data, word), mask|1<<i
-				}
+			data = binary.LittleEndian.AppendUint64(data, masks[0])
+			for mask := masks[0]; mask != 0; mask &= mask - 1 {
+				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(block[bits.TrailingZeros64(mask)]))
 			}
-			binary.LittleEndian.PutUint64(data[at:], mask)
+			masks = masks[1:]
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	return artifact.Learner.Finish(learnerVersion, data)
+}
+
+// nonzero has a bit for each of up to 64 numbers that is not 0. It does not branch on them.
+func nonzero(block []float32) (mask uint64) {
+	isSet := func(x float32) uint64 { return -uint64(math.Float32bits(x)) >> 63 }
+	for ; len(block)%4 != 0; block = block[:len(block)-1] {
+		mask = mask<<1 | isSet(block[len(block)-1])
+	}
+	for end := len(block); end >= 4; end -= 4 {
+		four := (*[4]float32)(block[end-4 : end])
+		mask = mask<<4 | (isSet(four[0]) + 2*isSet(four[1]) + 4*(isSet(four[2])+2*isSet(four[3])))
+	}
+	return mask
 }
 
 // UnmarshalBinary reverses MarshalBinary. After an error the learner is unchanged.

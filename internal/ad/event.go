@@ -99,7 +99,6 @@ type LogFilter struct {
 	Since, Until time.Time // Until is excluded
 	Unarchived   bool      // leave out those that have gone to archives
 	Clicked      bool      // only those with a click, whose events are then not read
-	Featured     bool      // only those whose reader has features
 	Candidates   bool      // fill in Candidates
 	Slates       bool      // fill in the Slate of a served decision, and the Candidates of an imported one
 	Bare         bool      // leave out the texts that name the ad, the article and the user

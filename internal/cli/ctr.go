@@ -158,6 +158,7 @@ func (a *app) ctrTrain(ctx context.Context, args []string, f *ctrFlags) error {
 
 // trainHere trains and scores on this machine. An empty path stands for the server's log.
 func (a *app) trainHere(ctx context.Context, path string, f *ctrFlags) (*ctrRun, error) {
+	paceCollector(struct{}{}) // most of the heap is weights or rows, which the collector need not scan
 	resumed, err := a.resumedModel(ctx, f)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,6 @@ func (a *app) trainTree(ctx context.Context, data *ctrData, f *ctrFlags) (m ctrM
 	if err != nil {
 		return nil, 0, err
 	}
-	paceCollector(struct{}{}) // most of the heap is rows, which the collector need not scan
 	table, err := readTreeTable(ctx, data, newTreeRows(data.schema, options.Prune))
 	if err != nil {
 		return nil, 0, err

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,11 +56,7 @@ func (d *ctrData) spool(ctx context.Context) (err error) {
 		return err
 	}
 	d.path, d.name = filepath.Join(d.scratch, "log"), store.Name(d.app.db)
-	file, err := os.Create(d.path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.copyLog(ctx, file), file.Close())
+	return d.copyLog(ctx)
 }
 
 func (d *ctrData) close() {

@@ -225,7 +225,6 @@ func (a *app) trainHashed(ctx context.Context, data *ctrData, f *ctrFlags, resum
 		return err
 	}
 	run.model = m
-	paceCollector(struct{}{})
 	progress, finish := a.progress("training")
 	defer finish()
 	for done := range f.passes {

@@ -94,9 +94,9 @@ func (m *hashedModel) explain(examples []exampleRow) {
 		return
 	}
 	columns, owners := m.schema.Columns, m.owners()
-	// By example: its weight and probability, what each column adds to its log odds, and its cells.
+	// By example: its weight and probability, and what each column adds to its log odds.
 	var weights, rates []float64
-	added, cells := make([][]float64, len(columns)), make([][]string, len(examples))
+	added := make([][]float64, len(columns))
 	for i := range added {
 		added[i] = make([]float64, len(examples))
 	}
@@ -106,7 +106,7 @@ func (m *hashedModel) explain(examples []exampleRow) {
 	}
 	pairs, interactions := newPairSums(m.learner.Options().Fields), m.learner.Interactions(typical)
 	for row, e := range examples {
-		weights, rates, cells[row] = append(weights, e.weight), append(rates, m.learner.Predict(e.features)), strings.Split(e.cells, cellEnd)
+		weights, rates = append(weights, e.weight), append(rates, m.learner.Predict(e.features))
 		for i, f := range e.features {
 			added[owners[i]][row] += float64(m.learner.Weights[f.Index] * f.Value)
 		}
@@ -121,15 +121,12 @@ func (m *hashedModel) explain(examples []exampleRow) {
 	for i, c := range columns {
 		mean, variance := stat.PopMeanVariance(added[i], weights)
 		m.digest.Importance[i] = math.Sqrt(max(variance, 0))
-		groups := map[uint32][]int{}
-		for row, e := range examples {
-			groups[e.features[i].Index] = append(groups[e.features[i].Index], row)
-		}
+		groups := groupByValue(examples, i)
 		for _, rows := range groups {
 			if len(rows) < fewestToName || len(groups) == 1 {
 				continue
 			}
-			v := namedValue{Column: c.Name, Value: strings.ToValidUTF8(cells[rows[0]][i], "")}
+			v := namedValue{Column: c.Name, Value: strings.ToValidUTF8(strings.SplitN(examples[rows[0]].cells, cellEnd, i+2)[i], "")}
 			if c.Kind == numberKind {
 				v.Value = bandName(examples, rows, i)
 			}
@@ -147,6 +144,28 @@ func (m *hashedModel) explain(examples []exampleRow) {
 		return cmp.Or(cmp.Compare(b.strength(), a.strength()), strings.Compare(a.Column, b.Column), strings.Compare(a.Value, b.Value))
 	})
 	m.digest.Features = firstOf(m.digest.Features, mostNamed)
+}
+
+// groupByValue returns the examples that have each of a column's values.
+func groupByValue(examples []exampleRow, column int) [][]int {
+	var values idIndex
+	var sizes []int
+	groupOf := make([]int32, len(examples))
+	for row := range examples {
+		group, added := values.add(idSlot{key: uint64(examples[row].features[column].Index), check: 1}, int32(len(sizes)))
+		if groupOf[row] = group; added {
+			sizes = append(sizes, 0)
+		}
+		sizes[group]++
+	}
+	groups, room := make([][]int, len(sizes)), make([]int, len(examples))
+	for group, size := range sizes {
+		groups[group], room = room[:0], room[size:]
+	}
+	for row, group := range groupOf {
+		groups[group] = append(groups[group], row)
+	}
+	return groups
 }
 
 // strength is the value's part of its column's variance.

@@ -3,8 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
+	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ const mostLogFeatures = 100
 const inversePropensity = "inverse_propensity"
 
 // copyLog writes the impressions of the server's log as a table. Its columns are named as in export decisions.
-func (d *ctrData) copyLog(ctx context.Context, w io.Writer) error {
+func (d *ctrData) copyLog(ctx context.Context) error {
 	since, until, err := parsePeriod(d.flags.since, d.flags.until)
 	if err != nil {
 		return err
@@ -36,40 +37,94 @@ func (d *ctrData) copyLog(ctx context.Context, w io.Writer) error {
 		if until.IsZero() {
 			filter.Until = time.Now().Add(-window)
 		}
-		columns, err := d.logColumns(ctx, db, filter)
+		// The first rows mostly show all the features, and then one reading is enough.
+		guessed, err := firstFeatures(ctx, db, filter)
 		if err != nil {
 			return err
 		}
-		var headings []table.Heading
-		for _, c := range columns {
-			headings = append(headings, c.Heading)
+		features, rows, err := d.writeLog(ctx, db, filter, guessed)
+		if err == nil && !slices.Equal(features, guessed) {
+			_, rows, err = d.writeLog(ctx, db, filter, features)
 		}
-		out, err := table.NewWriter(w, "csv", headings)
-		if err != nil {
-			return err
-		}
-		progress, finish := d.app.logProgress(ctx, db, "reading the log", filter.CampaignID)
-		defer finish()
-		rows := 0
-		err = db.Log(ctx, filter, func(row *ad.LogRow) error {
-			if progress(); !row.Events[ad.Impression] && !row.Events[ad.Click] {
-				return nil
-			}
-			for _, c := range columns {
-				c.write(out, row)
-			}
-			rows++
-			return out.EndRow()
-		})
 		if err == nil && rows == 0 {
 			return ad.Errorf(ad.Invalid, "%s has no impression to learn from; those of the last %s may yet get their clicks, and count only with --until", d.name, window)
 		}
-		return cmp.Or(err, out.Close())
+		return err
 	})
 }
 
+// writeLog writes the table anew, with columns for some features. It returns those that should have one.
+func (d *ctrData) writeLog(ctx context.Context, db *store.Store, filter ad.LogFilter, features []string) (commonest []string, rows int, err error) {
+	columns, err := d.logColumns(features)
+	if err != nil {
+		return nil, 0, err
+	}
+	var headings []table.Heading
+	for _, c := range columns {
+		headings = append(headings, c.Heading)
+	}
+	file, err := os.Create(d.path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	out, err := table.NewWriter(file, "csv", headings)
+	if err != nil {
+		return nil, 0, err
+	}
+	progress, finish := d.app.logProgress(ctx, db, "reading the log", filter.CampaignID)
+	defer finish()
+	uses := featureUses{}
+	err = db.Log(ctx, filter, func(row *ad.LogRow) error {
+		uses.add(row)
+		if progress(); !row.Events[ad.Impression] && !row.Events[ad.Click] {
+			return nil
+		}
+		for _, c := range columns {
+			c.write(out, row)
+		}
+		rows++
+		return out.EndRow()
+	})
+	return uses.commonest(), rows, cmp.Or(err, out.Close())
+}
+
+// featureUses counts the decisions that have a feature, by its name.
+type featureUses map[string]int
+
+func (uses featureUses) add(row *ad.LogRow) {
+	for _, feature := range row.User.Features {
+		if name, _, _ := strings.Cut(feature, "="); len(uses) < 100*mostLogFeatures || uses[name] > 0 {
+			uses[name]++
+		}
+	}
+}
+
+// commonest returns those that become columns, in order of name.
+func (uses featureUses) commonest() []string {
+	names := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(uses[b]-uses[a], strings.Compare(a, b)) })
+	return slices.Sorted(slices.Values(firstOf(names, mostLogFeatures)))
+}
+
+// firstFeatures returns the commonest features of the log's first decisions.
+func firstFeatures(ctx context.Context, db *store.Store, filter ad.LogFilter) ([]string, error) {
+	uses, left, enough := featureUses{}, 1000, errors.New("enough rows")
+	filter.Bare = true
+	err := db.Log(ctx, filter, func(row *ad.LogRow) error {
+		uses.add(row)
+		if left--; left == 0 {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return uses.commonest(), err
+}
+
 // logColumns returns the label, and what was known when the ad was chosen.
-func (d *ctrData) logColumns(ctx context.Context, db *store.Store, filter ad.LogFilter) ([]logColumn, error) {
+func (d *ctrData) logColumns(features []string) ([]logColumn, error) {
 	names := []string{"timestamp", "campaign_id", "creative_text", "segment", d.flags.label}
 	if !hasName([]string{"viewable", "click", "conversion"}, d.flags.label) {
 		return nil, ad.Errorf(ad.Invalid, "with --db, --label must be click, conversion or viewable, not %q", d.flags.label)
@@ -87,19 +142,7 @@ func (d *ctrData) logColumns(ctx context.Context, db *store.Store, filter ad.Log
 	} else if d.flags.weight != "" {
 		return nil, ad.Errorf(ad.Invalid, "with --db, --weight must be %s, not %q", inversePropensity, d.flags.weight)
 	}
-
-	uses := map[string]int{}
-	filter.Bare, filter.Featured = true, true
-	err := db.Log(ctx, filter, func(row *ad.LogRow) error {
-		for _, feature := range row.User.Features {
-			if name, _, _ := strings.Cut(feature, "="); uses[name] > 0 || len(uses) < 100*mostLogFeatures {
-				uses[name]++
-			}
-		}
-		return nil
-	})
-	features := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(uses[b]-uses[a], strings.Compare(a, b)) })
-	for _, feature := range slices.Sorted(slices.Values(firstOf(features, mostLogFeatures))) {
+	for _, feature := range features {
 		name := feature
 		for hasName(append(columnNames(columns), "", "clicked", "is_click", "label"), name) {
 			name = "user_" + name
@@ -114,5 +157,5 @@ func (d *ctrData) logColumns(ctx context.Context, db *store.Store, filter ad.Log
 			return ""
 		}))
 	}
-	return columns, err
+	return columns, nil
 }

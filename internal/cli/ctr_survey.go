@@ -207,24 +207,30 @@ func (s *ctrSurvey) schema(trainRows int, warn func(format string, args ...any))
 func relevance(keys []uint64, classes []int, classCount int) (saved, distinct float64) {
 	const priorRows = 10
 	type pair struct {
-		key   uint64
-		class int
+		key, class int32
+		rows       float64
 	}
-	byKey, byPair, byClass := map[uint64]float64{}, map[pair]float64{}, make([]float64, classCount)
 	var pairs []pair // in a fixed order, so that the sum is always the same
+	var byKey []float64
+	byClass := make([]float64, classCount)
+	var pairIndex, keyIndex idIndex
 	for i, key := range keys {
-		p := pair{key, classes[i]}
-		if byPair[p]++; byPair[p] == 1 {
-			pairs = append(pairs, p)
+		at, added := pairIndex.add(idSlot{key: key, check: uint32(classes[i] + 1)}, int32(len(pairs)))
+		if added {
+			number, added := keyIndex.add(idSlot{key: key, check: 1}, int32(len(byKey)))
+			if pairs = append(pairs, pair{key: number, class: int32(classes[i])}); added {
+				byKey = append(byKey, 0)
+			}
 		}
-		byClass[p.class]++
+		pairs[at].rows++
+		byClass[classes[i]]++
 	}
 	for _, p := range pairs {
-		byKey[p.key] += byPair[p]
+		byKey[p.key] += p.rows
 	}
 	var loss, constant float64
 	for _, p := range pairs {
-		rows, prior := byPair[p], byClass[p.class]/float64(len(keys))
+		rows, prior := p.rows, byClass[p.class]/float64(len(keys))
 		loss -= rows * math.Log((rows-1+priorRows*prior)/(byKey[p.key]-1+priorRows))
 		constant -= rows * math.Log(prior)
 	}

@@ -136,9 +136,12 @@ func (c *columnSurvey) asTime(text []byte) float64 {
 		c.mayBeTimes = c.mayBeTimes && (isNumber && c.timeName && (isDate || isSerial || x > 6e8) || !isNumber && dateShape.Match(text)) && c.field.IsTime()
 		c.hasClock = c.mayBeHours || isNumber && !isDate
 	}
-	if t, ok := avazuHour(text); c.mayBeHours && ok {
-		return float64(t.Unix())
-	} else if c.mayBeTimes && c.field.IsTime() {
+	if c.mayBeHours {
+		if t, ok := avazuHour(text); ok {
+			return float64(t.Unix())
+		}
+	}
+	if c.mayBeTimes && c.field.IsTime() {
 		c.hasClock = c.hasClock || bytes.IndexByte(text, ':') >= 0
 		return float64(c.field.Time().Unix())
 	}
@@ -157,8 +160,11 @@ func (c *columnSurvey) asNumber(text []byte) float64 {
 
 // looksLikeCode tells text that only reads as a number: yes, 007, the hash 1e334455, or an id too long to be exact.
 func looksLikeCode(text []byte) bool {
-	plain := !bytes.ContainsAny(text, ".,+-")
-	return !bytes.ContainsAny(text, "0123456789") || plain && (len(text) > 15 || len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 || len(text) >= 8 && bytes.IndexByte(text, 'e') > 0)
+	plain, hasDigit := true, false
+	for _, c := range text {
+		plain, hasDigit = plain && (c < '+' || c > '.'), hasDigit || c-'0' <= 9 // + , - and . are neighbours
+	}
+	return !hasDigit || plain && (len(text) > 15 || len(text) > 1 && text[0] == '0' && text[1]-'0' <= 9 || len(text) >= 8 && bytes.IndexByte(text, 'e') > 0)
 }
 
 func (c *columnSurvey) isTime() bool { return (c.mayBeHours || c.mayBeTimes) && c.present > 0 }
@@ -198,22 +204,27 @@ func (c *columnSurvey) uselessBecause() string {
 	if c.unused != "" || c.plain || c.isTime() || len(c.cells) < 2 {
 		return c.unused
 	}
-	values, present := map[uint64]bool{}, 0
-	numbers := c.isNumber()
+	var values idIndex // but for the missing one
+	present, numbers := 0, c.isNumber()
 	counter := numbers
 	for i, cell := range c.cells {
-		values[cell.hash], present = true, present+int(oneIf(cell.hash != 0))
+		if cell.hash != 0 {
+			// A few repeats settle all that is asked of the values.
+			if present++; values.size < 2 || !numbers && present-values.size <= len(c.cells)/100+1 {
+				values.add(idSlot{key: cell.hash, check: 1}, 0)
+			}
+		}
 		counter = counter && cell.number == math.Trunc(cell.number) && (i == 0 || cell.number > c.cells[i-1].number)
 	}
 	const enoughRows = 20
 	switch {
 	case present == 0:
 		return "empty"
-	case len(values) == 1:
+	case values.size == 1 && present == len(c.cells):
 		return "constant: it has one value"
 	case present >= enoughRows && counter:
 		return "identifier: it counts up from row to row"
-	case present >= enoughRows && !numbers && float64(len(values)-int(oneIf(values[0]))) >= 0.998*float64(present):
+	case present >= enoughRows && !numbers && float64(values.size) >= 0.998*float64(present):
 		return "identifier: every row has its own value"
 	}
 	return ""
@@ -265,6 +276,8 @@ func (c *columnSurvey) keys(column ctrColumn) []uint64 {
 			keys[i] = cell.hash
 		case math.IsNaN(cell.number):
 			keys[i] = math.MaxInt64
+		case i > 0 && cell.number == c.cells[i-1].number:
+			keys[i] = keys[i-1]
 		case column.Kind == hourKind:
 			keys[i] = uint64(t.Hour())
 		case column.Kind == weekdayKind:

@@ -151,7 +151,7 @@ func (f *fixture) view() map[string]any {
 	seen := map[string]any{}
 	for _, filter := range []ad.LogFilter{
 		{}, {Candidates: true}, {Slates: true, Bare: true}, {Clicked: true, Bare: true}, {CampaignID: "boots"}, {Since: daysAgo(7.3), Until: daysAgo(2.6)},
-		{Brief: true}, {Brief: true, Bare: true, Featured: true},
+		{Brief: true}, {Brief: true, Bare: true},
 	} {
 		seen[fmt.Sprintf("the log by %+v", filter)] = f.logRows(filter)
 	}

@@ -160,7 +160,7 @@ func (p *archivedPages) filter() {
 	for i := range p.rows {
 		r := &p.rows[i]
 		if string(r.ID[:]) < string(p.first) || string(r.ID[:]) >= string(p.upTo) ||
-			p.CampaignID != "" && r.CampaignID != p.CampaignID || p.Clicked && !r.Events[ad.Click] || p.Featured && r.User.Features == nil {
+			p.CampaignID != "" && r.CampaignID != p.CampaignID || p.Clicked && !r.Events[ad.Click] {
 			continue
 		}
 		if p.Clicked {
@@ -229,9 +229,6 @@ func (p *storedPages) readDecisions(q *session, rows []logRecord) []logRecord {
 	from, key := `decisions WHERE`, `id`
 	if p.Clicked {
 		from, key = `(SELECT request_id FROM events WHERE type = 2) clicks CROSS JOIN decisions WHERE id = request_id AND id >= $1 AND`, `request_id`
-	}
-	if p.Featured {
-		from += ` features IS NOT NULL AND`
 	}
 	for range q.query(fmt.Sprintf(`SELECT %s FROM %s %s >= $1 AND %[3]s < $2 AND ($3 = '' OR campaign_id = $3) ORDER BY %[3]s LIMIT %d`, columns, from, key, logPageRows),
 		p.next, p.upTo, p.CampaignID).each(dest...) {

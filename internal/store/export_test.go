@@ -9,19 +9,16 @@ import (
 	"github.com/adloop/adloop/internal/storetest"
 )
 
-func TestABriefScanOfFeaturedReadersIsPartOfTheWhole(t *testing.T) {
+func TestABriefScanIsPartOfTheWhole(t *testing.T) {
 	s := siteAt(t, storetest.SQLite(t), 300)
 	s.archiveBefore(daysAgo(7))
-	all := s.logRows(ad.LogFilter{})
 	var want []ad.LogRow
-	for _, r := range all {
-		if len(r.User.Features) > 0 {
-			r.Policy, r.SlateID, r.ArticleURL, r.Placement, r.HoldoutShare, r.HoldoutOdds, r.ForeignID = "", 0, "", "", 0, nil, ""
-			want = append(want, r)
-		}
+	for _, r := range s.logRows(ad.LogFilter{}) {
+		r.Policy, r.SlateID, r.ArticleURL, r.Placement, r.HoldoutShare, r.HoldoutOdds, r.ForeignID = "", 0, "", "", 0, nil, ""
+		want = append(want, r)
 	}
-	if got := s.logRows(ad.LogFilter{Brief: true, Featured: true}); len(want) == 0 || len(want) == len(all) || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %d rows, which are not the %d of %d that have features", len(got), len(want), len(all))
+	if got := s.logRows(ad.LogFilter{Brief: true}); len(want) == 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d rows, which are not the %d of the whole log", len(got), len(want))
 	}
 }
 
