@@ -47,6 +47,7 @@ func (a *app) learn(command *cobra.Command, args []string, f *learnFlags) error 
 			return err
 		}
 	}
+	paceCollector(struct{}{})
 	return a.changing(command.Context(), store.Options{}, func(db *store.Store) (err error) {
 		learner, runs := a.learner(db), make([]ad.Run, len(loops))
 		if learner.Language, err = f.language.forCommand(command.Context(), db); err != nil {

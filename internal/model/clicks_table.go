@@ -94,6 +94,7 @@ func newClickTable(rows []ClickRow) (*clickTable, error) {
 		impressions: make([]float64, 0, len(rows)), clicks: make([]float64, 0, len(rows)),
 	}
 	groups, members := map[string]int32{}, map[[3]string]int32{}
+	byAddress := map[*ClickCreative]int32{} // spares most rows the hashing of their text
 	for i := range rows {
 		row := &rows[i]
 		if err := row.check(); err != nil {
@@ -102,14 +103,17 @@ func newClickTable(rows []ClickRow) (*clickTable, error) {
 		if row.Impressions < 1e-9 {
 			continue
 		}
-		key := [3]string{row.Group, row.Creative.ID, row.Creative.Text}
-		member, seen := members[key]
-		if !seen {
-			if _, seen := groups[row.Group]; !seen {
-				groups[row.Group], t.groups = int32(len(t.groups)), append(t.groups, row.Group)
+		member, seen := byAddress[row.Creative]
+		if !seen || t.groups[t.groupOf[member]] != row.Group {
+			key := [3]string{row.Group, row.Creative.ID, row.Creative.Text}
+			if member, seen = members[key]; !seen {
+				if _, seen := groups[row.Group]; !seen {
+					groups[row.Group], t.groups = int32(len(t.groups)), append(t.groups, row.Group)
+				}
+				member = int32(len(t.creatives))
+				members[key], t.creatives, t.groupOf = member, append(t.creatives, row.Creative), append(t.groupOf, groups[row.Group])
 			}
-			member = int32(len(t.creatives))
-			members[key], t.creatives, t.groupOf = member, append(t.creatives, row.Creative), append(t.groupOf, groups[row.Group])
+			byAddress[row.Creative] = member
 		}
 		t.rows, t.member = append(t.rows, row), append(t.member, member)
 		t.impressions, t.clicks = append(t.impressions, row.Impressions), append(t.clicks, math.Min(row.Clicks, row.Impressions))

@@ -52,9 +52,8 @@ func (s *qualitySpace) size() int { return s.grams.Len() + s.traits.Len() }
 func (s *qualitySpace) appendFeatures(dst []ctr.Feature, adText string, traits qualityTraits) []ctr.Feature {
 	// The known n-grams come scaled to full length. Were they left so, one familiar word would speak
 	// for a whole text that is otherwise new.
-	var room [1024]uint32
-	known, all := s.grams.Features(adText), text.AppendCharGrams(text.AppendWordGrams(room[:0], adText), adText)
-	coverage := float32(math.Sqrt(float64(len(known.Index)) / float64(max(len(all), 1))))
+	known := s.grams.Features(adText)
+	coverage := float32(math.Sqrt(float64(len(known.Index)) / float64(max(known.Read, 1))))
 	dst = slices.Grow(dst, len(known.Index)+len(traits))
 	for i, at := range known.Index {
 		dst = append(dst, ctr.Feature{Index: at, Value: coverage * known.Value[i]})

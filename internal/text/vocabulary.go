@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -9,6 +10,7 @@ import (
 type Features struct {
 	Index []uint32
 	Value []float32
+	Read  int // of a Vocabulary: how many n-grams the text has, with repeats and unknown ones
 }
 
 // A Vocabulary turns text into TF-IDF features over word and character n-grams, numbered from 0
@@ -42,15 +44,17 @@ func NewVocabulary(texts []string, minTexts int) *Vocabulary {
 			}
 		}
 	}
-	var kept []int
+	var kept []uint64 // the most frequent first, then the earliest
 	for at, t := range tallies {
 		if t.texts >= t.needed {
-			kept = append(kept, at)
+			kept = append(kept, uint64(math.MaxInt32-t.texts)<<32|uint64(at))
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b int) int { return int(tallies[b].texts - tallies[a].texts) })
-	v := &Vocabulary{}
-	for _, at := range kept[:min(len(kept), maxGrams)] {
+	slices.Sort(kept)
+	kept = kept[:min(len(kept), maxGrams)]
+	v := &Vocabulary{grams: newIndex(len(kept))}
+	for _, key := range kept {
+		at := uint32(key)
 		v.grams.Add(seen.hashes[at])
 		v.rarity = append(v.rarity, float32(1+math.Log(float64(1+len(texts))/float64(1+tallies[at].texts))))
 	}
@@ -78,29 +82,37 @@ func (v *Vocabulary) Features(s string) Features {
 	grams := AppendWordGrams(buf[:0], s)
 	wordGrams := len(grams)
 	grams = AppendCharGrams(grams, s)
-	f := Features{Index: make([]uint32, 0, len(grams)), Value: make([]float32, 0, len(grams))}
+	f := Features{Index: make([]uint32, 0, len(grams)), Value: make([]float32, 0, len(grams)), Read: len(grams)}
 	v.appendUnit(&f, grams[:wordGrams])
 	v.appendUnit(&f, grams[wordGrams:])
 	return f
 }
 
-// appendUnit adds a vector of length 1 to f. It overwrites grams.
+// appendUnit adds a vector of length 1 to f, in order of first mention.
 func (v *Vocabulary) appendUnit(f *Features, grams []uint32) {
-	known := grams[:0]
+	var room [1024]int32
+	places := room[:] // an open hash table of places in f, counted from 1
+	if size := 2 << bits.Len(uint(len(grams))); size > len(room) {
+		places = make([]int32, size)
+	}
+	first, mask := len(f.Value), uint32(len(places)-1)
 	for _, h := range grams {
-		if at := v.grams.Find(h); at >= 0 {
-			known = append(known, uint32(at))
+		at := v.grams.Find(h)
+		if at < 0 {
+			continue
+		}
+		for places[h&mask] != 0 && f.Index[places[h&mask]-1] != uint32(at) {
+			h++
+		}
+		if place := &places[h&mask]; *place != 0 {
+			f.Value[*place-1]++
+		} else {
+			f.Index, f.Value = append(f.Index, uint32(at)), append(f.Value, 1)
+			*place = int32(len(f.Index))
 		}
 	}
-	slices.Sort(known)
-	first := len(f.Value)
-	for len(known) > 0 {
-		n := 1
-		for n < len(known) && known[n] == known[0] {
-			n++
-		}
-		f.Index, f.Value = append(f.Index, known[0]), append(f.Value, damp(float32(n))*v.rarity[known[0]])
-		known = known[n:]
+	for i := first; i < len(f.Value); i++ {
+		f.Value[i] = damp(f.Value[i]) * v.rarity[f.Index[i]]
 	}
 	scaleToUnit(f.Value[first:])
 }

@@ -86,14 +86,17 @@ func appendLower(dst []byte, word string) []byte {
 // Normalise returns a form of s that is equal for texts that differ only in letter case, spacing,
 // punctuation or Unicode spelling. Signs that carry meaning, such as $ and %, stay.
 func Normalise(s string) string {
-	s = strings.ReplaceAll(s, "´", "'") // NFKC would make a space and an accent of it
+	if strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		s = strings.ReplaceAll(s, "´", "'") // NFKC would make a space and an accent of it
+		s = norm.NFKC.String(cases.Fold().String(norm.NFKC.String(s)))
+	}
 	var b strings.Builder
 	b.Grow(len(s))
 	gap := false
-	for _, r := range norm.NFKC.String(cases.Fold().String(norm.NFKC.String(s))) {
+	for _, r := range s {
 		sign := r == '%' || r == '&' || unicode.IsSymbol(r)
 		switch {
-		case isApostrophe(r), unicode.In(r, unicode.Cf, unicode.Variation_Selector):
+		case isApostrophe(r), r >= utf8.RuneSelf && unicode.In(r, unicode.Cf, unicode.Variation_Selector):
 		case sign, unicode.IsLetter(r), unicode.IsNumber(r), unicode.IsMark(r):
 			if (gap || sign) && b.Len() > 0 {
 				b.WriteByte(' ')
