@@ -120,12 +120,19 @@ func (l *Learner) Update(arm int, reward float64) {
 	if arm < 0 || arm >= l.arms {
 		panic(fmt.Sprintf("bandit: Update of arm %d, but the arms are 0 to %d", arm, l.arms-1))
 	}
-	low, high := -maxReward, maxReward
-	if l.spec.family().unitRewards {
-		low, high = 0, 1
+	place, found := arm, len(l.inPlay) == l.arms
+	if !found {
+		place, found = slices.BinarySearch(l.inPlay, arm)
 	}
-	if place, found := slices.BinarySearch(l.inPlay, arm); found && !math.IsNaN(reward) {
-		l.policy.Update(place, min(max(reward, low), high))
+	if !(reward >= 0 && reward <= 1) {
+		if math.IsNaN(reward) {
+			return
+		} else if reward = min(max(reward, -maxReward), maxReward); l.spec.family().unitRewards {
+			reward = min(max(reward, 0), 1)
+		}
+	}
+	if found {
+		l.policy.Update(place, reward)
 	}
 }
 
