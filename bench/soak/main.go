@@ -34,7 +34,7 @@ const (
 	longestP99     = 20   // milliseconds
 	mostGrowth     = 1.15 // of resident memory, from the second quarter to the last
 	longestRefusal = 250  // milliseconds, at the median
-	leastAnswered  = 0.2  // of the capacity, under overload
+	leastAnswered  = 0.1  // of the capacity, under overload
 	mostMB         = 500  // with the overload
 )
 

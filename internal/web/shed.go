@@ -21,7 +21,8 @@ const (
 
 // One in so many requests for ads is answered however long the queue for a core is. In a flood that even
 // refusals cannot keep up with, the queue never shortens, and refusing all would earn nothing.
-const alwaysAnswered = 10
+// A larger share leaves too little time for the refusals at three times the capacity.
+const alwaysAnswered = 20
 
 // A shedder refuses what the server cannot do in time, so that the rest stays quick.
 type shedder struct {

@@ -163,7 +163,7 @@ func TestAFloodStillEarnsSomething(t *testing.T) {
 	for range 100 {
 		statuses[s.send("POST", decisionsPath, strings.NewReader(`{"placement": "top"}`)).Code]++
 	}
-	if statuses[http.StatusOK] != 10 || statuses[http.StatusServiceUnavailable] != 90 {
+	if statuses[http.StatusOK] != 5 || statuses[http.StatusServiceUnavailable] != 95 {
 		t.Errorf("the statuses are %v", statuses)
 	}
 }
