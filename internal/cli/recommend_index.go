@@ -101,6 +101,7 @@ func (x *idIndex) add(id idSlot, number int32) (int32, bool) {
 	if 2*x.size >= len(x.slots) {
 		old := x.slots
 		x.slots = make([]idSlot, max(2*len(old), 256))
+		clear(x.slots) // a fresh page that is read before it is written faults twice
 		for _, s := range old {
 			if s.check != 0 {
 				*x.slot(s, x.home(s)) = s
