@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/bench/internal/rig"
+	"github.com/adloop/adloop/internal/porttest"
 )
 
 // A server is adloop, a peer or the bare floor, on loopback.
@@ -93,20 +93,20 @@ func (t *trial) listenBare() (*server, error) {
 
 // listenFastAPI gives the peer a port that was free, and waits until it has trained its model.
 func (t *trial) listenFastAPI() (*server, error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := porttest.Address()
 	if err != nil {
 		return nil, err
 	}
-	address := free.Addr().(*net.TCPAddr)
-	words, err := t.expand(fmt.Sprint("serve_peer.py serve --port ", address.Port))
-	if err = cmp.Or(err, free.Close()); err != nil {
+	_, port, _ := strings.Cut(address, ":")
+	words, err := t.expand("serve_peer.py serve --port " + port)
+	if err != nil {
 		return nil, err
 	}
 	process := t.process(words)
 	if err := process.Start(); err != nil {
 		return nil, err
 	}
-	s := &server{&rig.Server{URL: "http://" + address.String(), Process: process.Process}, &rig.Site{}}
+	s := &server{&rig.Server{URL: "http://" + address, Process: process.Process}, &rig.Site{}}
 	for began := time.Now(); time.Since(began) < time.Minute && rig.Sleep(t.ctx, 50*time.Millisecond); {
 		if _, err = s.site.Call(t.ctx, http.MethodGet, s.URL, "", nil); err == nil {
 			return s, nil

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/adloop/adloop/bench/internal/rig"
+	"github.com/adloop/adloop/internal/porttest"
 	"github.com/adloop/adloop/internal/storetest"
 )
 
@@ -43,7 +44,11 @@ func startCluster(ctx context.Context, adloop, postgres string) (c *cluster, err
 		return c, err
 	}
 	for range 3 {
-		n := &node{url: "http://127.0.0.1:0"}
+		address, err := porttest.Address()
+		if err != nil {
+			return c, err
+		}
+		n := &node{url: "http://" + address}
 		if n.proxy, err = storetest.StartProxy(c.DB); err != nil {
 			return c, err
 		}
@@ -51,7 +56,6 @@ func startCluster(ctx context.Context, adloop, postgres string) (c *cluster, err
 		if err := c.start(ctx, n); err != nil {
 			return c, err
 		}
-		n.url = n.server.URL
 	}
 	return c, nil
 }

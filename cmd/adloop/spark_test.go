@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/adloop/adloop/internal/porttest"
 	"github.com/adloop/adloop/internal/spark/sparktest"
 	"github.com/adloop/adloop/internal/testdata"
 )
@@ -231,14 +231,11 @@ func TestSparkRefusesWhatItCannotDo(t *testing.T) {
 	// This stand-in for Spark and Java ends at once, or else never runs a task.
 	placeFile(t, filepath.Join(dir, "bin", "spark-sql"), "#!/bin/sh\nif [ \"$BROKEN\" ]; then echo 'Error: no jars' >&2; exit 1; fi\nexec sleep 600\n")
 	placeFile(t, filepath.Join(dir, "bin", "java"), "")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := porttest.Address()
 	if err != nil {
 		t.Fatal(err)
 	}
-	closed := "spark://" + listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		t.Fatal(err)
-	}
+	closed := "spark://" + address
 	for _, c := range []struct {
 		env     string
 		args    []string

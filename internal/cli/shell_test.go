@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +20,8 @@ import (
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/adloop/adloop/internal/porttest"
 )
 
 // TestMain puts the program on the PATH, for the examples.
@@ -98,12 +99,10 @@ func calls(t *testing.T, place, script string) (all []*syntax.CallExpr) {
 
 // runIn gives the script a free port in place of the server's usual addresses.
 func (s *shell) runIn(t *testing.T, folder, script string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := porttest.Address()
 	if err != nil {
 		t.Fatal(err)
 	}
-	address := listener.Addr().String()
-	_ = listener.Close()
 	script = strings.NewReplacer(defaultAddress, address, "https://ads.example.com", "http://"+address).Replace(script)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
