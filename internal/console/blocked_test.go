@@ -11,7 +11,7 @@ import (
 func TestAVerdictOnAnArticleActsAtOnceAndCanBeUndone(t *testing.T) {
 	h := newHarness(t)
 	h.put(ad.Campaign{ID: "shoes"})
-	other := newServerOn(t, h.store)
+	other := h.secondServer()
 	const story = "https://news.example/story"
 	if h.readArticle(story, unsafeArticle) || !h.readArticle(articleURL, safeArticle) {
 		t.Fatal("the model should block the first article alone")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
@@ -42,7 +43,8 @@ type harness struct {
 	store   *store.Store
 	engine  *engine.Engine
 	console *Console
-	later   atomic.Int64 // how far the console's clock is ahead
+	draws   *atomic.Uint64 // seeds the engines, since one honest interval in twenty misses
+	later   atomic.Int64   // how far the console's clock is ahead
 }
 
 func must[T any](value T, err error) T {
@@ -55,11 +57,16 @@ func must[T any](value T, err error) T {
 func newHarness(t testing.TB, configure ...func(*Config)) *harness {
 	db := must(store.Open(t.Context(), storetest.New(t), store.Options{Create: true, Throwaway: true}))
 	t.Cleanup(func() { _ = db.Close() })
-	return newServerOn(t, db, configure...)
+	return newServerOn(t, db, new(atomic.Uint64), configure...)
 }
 
-func newServerOn(t testing.TB, db *store.Store, configure ...func(*Config)) *harness {
-	h := &harness{t: t, store: db, engine: must(engine.New(t.Context(), db, engine.Options{}))}
+func (h *harness) secondServer(configure ...func(*Config)) *harness {
+	return newServerOn(h.t, h.store, h.draws, configure...)
+}
+
+func newServerOn(t testing.TB, db *store.Store, draws *atomic.Uint64, configure ...func(*Config)) *harness {
+	random := func() uint64 { return rand.NewPCG(1, draws.Add(1)).Uint64() }
+	h := &harness{t: t, store: db, draws: draws, engine: must(engine.New(t.Context(), db, engine.Options{Random: random}))}
 	api := &web.Config{}
 	config := Config{
 		Engine: h.engine, Store: db, BaseURL: api.BaseURL, ClientAddress: api.ClientAddress, Snippet: web.Snippet, OrderSnippet: web.ConversionSnippet,

@@ -119,7 +119,7 @@ func TestSlowWorkIsSharedBoundedAndStoppable(t *testing.T) {
 	h := newHarness(t, slow)
 	one := h.signIn(ad.Viewer)
 	two := *one
-	two.h = newServerOn(t, h.store, slow)
+	two.h = h.secondServer(slow)
 	ask := func(c *client, brand string) *reply {
 		return c.post("/console/attribution", url.Values{"brand": {brand}})
 	}

@@ -32,7 +32,7 @@ func TestReviewWithoutScript(t *testing.T) {
 	c := h.signInAs("Kim")
 	// The second server takes every other request.
 	other := *c
-	other.h = newServerOn(t, h.store)
+	other.h = h.secondServer()
 
 	page := c.get("/console/review").wantIn("del", "every day").wantIn("ins", "trail running").wantIn("#article", safeArticle.Title, "shorter steps").wantIn("#brief", "Plain-spoken.")
 	page = other.get(attribute(page.all("#skip")[0], "href")).wantIn("ins", "forest paths")

@@ -74,7 +74,7 @@ func TestWhatEndsASession(t *testing.T) {
 			h := newHarness(t)
 			person := h.addPerson("Analyst", ad.Viewer)
 			c := h.signInAs("Analyst")
-			second := newServerOn(t, h.store, func(c *Config) { c.Now = h.console.Now }).visitor()
+			second := h.secondServer(func(c *Config) { c.Now = h.console.Now }).visitor()
 			if second.cookies[sessionCookie] = c.cookies[sessionCookie]; !second.signedIn() {
 				t.Fatal("a second server does not know the session")
 			}
