@@ -46,6 +46,9 @@ type journeyFile struct {
 	earliest      int64
 	latest        int64
 
+	// Rows with only an id or a path: how many there are, how many of them end the file, and where those start.
+	bare, bareAtEnd, bareLine int
+
 	// Of an event log, by customer: how many rows there are, and how many are conversions.
 	rows [][2]int32
 }
@@ -85,11 +88,28 @@ func (a *app) readJourneys(ctx context.Context, path string, flags *tableFlags, 
 		err = ad.Errorf(ad.Invalid, "%s: every row of a user who converted is marked as a conversion. If the column only repeats the user's outcome, "+
 			"pass --column converted=conversion; if each such row is a conversion of its own, pass --column conversion=conversion", path)
 	}
+	if err == nil && 0 < file.bare && file.bare == file.bareAtEnd && file.bare <= fewNotes {
+		err = ad.Errorf(ad.Invalid, "%s:%d: the row has only a name, so it could be a note below the table; "+
+			"remove it, or give it an outcome", path, file.bareLine)
+	}
 	return file.source(path), err
 }
 
-// fewUsers may convert on every visit by chance.
-const fewUsers = 5
+const (
+	fewUsers = 5  // may convert on every visit by chance
+	fewNotes = 10 // more bare rows than this are people who saw no ad
+)
+
+func (f *journeyFile) countBare(run *rowRun) {
+	if !run.bare {
+		f.bareAtEnd = 0
+		return
+	}
+	if f.bareAtEnd == 0 {
+		f.bareLine = run.line
+	}
+	f.bare, f.bareAtEnd = f.bare+1, f.bareAtEnd+1
+}
 
 // usersRepeatingOutcome counts an event log's users with several conversions and no other row, unless some user has rows of both kinds.
 func (f *journeyFile) usersRepeatingOutcome() (users int) {
@@ -172,7 +192,7 @@ func (f *journeyFile) merge(part *journeyPart) error {
 	events, values, idStart := part.events, part.values, 0
 	for i := range part.runs {
 		run, customer := &part.runs[i], f.paths
-		if f.layout == pathsLayout {
+		if f.countBare(run); f.layout == pathsLayout {
 			f.paths++
 		} else {
 			customer, idStart = f.customer(part.slots[i], part.ids[idStart:run.idEnd]), run.idEnd

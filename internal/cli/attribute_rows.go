@@ -38,6 +38,7 @@ type rowRun struct {
 	outcome             attribution.Outcome
 	line, events, idEnd int
 	decides             bool // the outcome's cell is not empty
+	bare                bool // there is only an id or a path
 }
 
 // An extraCell is a text, or else a number, which is NaN if the cell is empty.
@@ -69,7 +70,7 @@ func (f *journeyFile) readPart(r *table.Reader) *journeyPart {
 func (p *journeyPart) readPaths(r *table.Reader, extras []*table.Field) {
 	path, conversions, value, nulls := r.Field("path"), r.Field("total_conversions"), r.Field("total_conversion_value"), r.Field("total_null")
 	for r.Next() {
-		run := rowRun{outcome: attribution.Outcome{
+		run := rowRun{line: r.Line(), bare: conversions.Missing() && nulls.Missing(), outcome: attribution.Outcome{
 			Conversions: amountOf(r, conversions, "total_conversions"), Value: amountOf(r, value, "total_conversion_value"), End: attribution.NoTime,
 		}}
 		run.outcome.Weight = run.outcome.Conversions + amountOf(r, nulls, "total_null")
@@ -155,7 +156,8 @@ func (p *journeyPart) readTouches(r *table.Reader, f *journeyFile, extras []*tab
 			p.earliest, p.latest = min(p.earliest, e.time), max(p.latest, e.time)
 		}
 		p.events = append(p.events, e)
-		p.runs[len(p.runs)-1].events++
+		run := &p.runs[len(p.runs)-1]
+		run.events, run.bare = run.events+1, !same && e.channel == attribution.NoChannel && outcome.Missing() && when.Missing()
 	}
 }
 
