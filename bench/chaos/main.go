@@ -1,3 +1,5 @@
+//go:build unix
+
 // Chaos runs three servers under load on a Postgres of its own, breaks them again and again, and checks that nothing is lost.
 // It runs on Linux, from within the repository.
 package main

@@ -20,6 +20,7 @@ import (
 func command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("adloop", args...)
 	cmd.Dir = dir
+	makeStoppable(cmd)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ADLOOP_") })
 	return cmd
 }
@@ -79,7 +80,7 @@ func (s *server) kill() {
 }
 
 func (s *server) shutDown() error {
-	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+	if err := signalToStop(s.cmd, syscall.SIGTERM); err != nil {
 		return err
 	}
 	if err := s.cmd.Wait(); err != nil {
@@ -125,7 +126,7 @@ func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
 		}
 		// This is more than a pipe holds, so the command is reading once it has been written.
 		_, err = io.WriteString(input, "text,approved,test_id,headline,impressions,clicks\n"+strings.Repeat("Fine,1,1,Fine,0,0\n", 10_000))
-		if err = errors.Join(err, cmd.Process.Signal(syscall.SIGTERM)); err != nil {
+		if err = errors.Join(err, signalToStop(cmd, syscall.SIGTERM)); err != nil {
 			t.Fatal(err)
 		}
 		giveUp := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })

@@ -65,7 +65,7 @@ func TestASignalEndsASimulation(t *testing.T) {
 	defer time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	var said bytes.Buffer
 	_, err = stderr.Read(make([]byte, 1))
-	err = errors.Join(err, cmd.Process.Signal(syscall.SIGINT))
+	err = errors.Join(err, signalToStop(cmd, syscall.SIGINT))
 	_, readErr := said.ReadFrom(stderr)
 	_ = cmd.Wait()
 	left, _ := filepath.Glob(filepath.Join(dir, "*"))

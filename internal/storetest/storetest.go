@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -30,7 +31,12 @@ func New(t testing.TB) string {
 }
 
 // SQLite returns the path of a file that does not exist yet. Its name needs escaping in a URL.
-func SQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "ad loop?#%.db") }
+func SQLite(t testing.TB) string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(t.TempDir(), "ad loop#%.db")
+	}
+	return filepath.Join(t.TempDir(), "ad loop?#%.db")
+}
 
 // Server returns the URL in ServerVariable. Without one, the test fails in CI and is skipped elsewhere.
 func Server(t testing.TB) string {
