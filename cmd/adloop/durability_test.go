@@ -172,6 +172,7 @@ func TestKillingTheServerLosesNothing(t *testing.T) {
 }
 
 func TestShutdownAnswersEveryRequestThatItLogs(t *testing.T) {
+	needSignals(t)
 	t.Parallel()
 	l := newLoad(t)
 	s, wait := l.start(connections, 0)

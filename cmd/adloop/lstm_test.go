@@ -139,6 +139,7 @@ func TestLSTMExplains(t *testing.T) {
 }
 
 func TestASignalEndsLSTMTraining(t *testing.T) {
+	needSignals(t)
 	t.Parallel()
 	dir := t.TempDir()
 	cmd := command(dir, strings.Fields("attribute --simulate two-touch --model lstm --hidden 512 --save m.bin")...)
@@ -151,7 +152,7 @@ func TestASignalEndsLSTMTraining(t *testing.T) {
 	// The warning about journeys of one length comes as training starts.
 	_, err = stderr.Read(make([]byte, 1))
 	var rest bytes.Buffer
-	err = errors.Join(err, signalToStop(cmd, syscall.SIGINT))
+	err = errors.Join(err, cmd.Process.Signal(syscall.SIGINT))
 	_, readErr := rest.ReadFrom(stderr)
 	_ = cmd.Wait()
 	if err != nil || readErr != nil || cmd.ProcessState.ExitCode() != 1 || !strings.HasSuffix(rest.String(), "interrupted\n") {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,7 +21,6 @@ import (
 func command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("adloop", args...)
 	cmd.Dir = dir
-	makeStoppable(cmd)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ADLOOP_") })
 	return cmd
 }
@@ -79,8 +79,19 @@ func (s *server) kill() {
 	_ = s.cmd.Wait()
 }
 
+func needSignals(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no signals")
+	}
+}
+
+// shutDown asks the server to stop. On Windows it can only be killed.
 func (s *server) shutDown() error {
-	if err := signalToStop(s.cmd, syscall.SIGTERM); err != nil {
+	if runtime.GOOS == "windows" {
+		s.kill()
+		return nil
+	}
+	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
 	if err := s.cmd.Wait(); err != nil {
@@ -115,6 +126,7 @@ func call(method, url, key, body string) (status int, reply []byte, err error) {
 }
 
 func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
+	needSignals(t)
 	t.Parallel()
 	for _, args := range [][]string{{"screen", "-"}, {"import", "labels", "-"}, {"replay", "-"}, {"models", "import", "-"}} {
 		var stderr bytes.Buffer
@@ -126,7 +138,7 @@ func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
 		}
 		// This is more than a pipe holds, so the command is reading once it has been written.
 		_, err = io.WriteString(input, "text,approved,test_id,headline,impressions,clicks\n"+strings.Repeat("Fine,1,1,Fine,0,0\n", 10_000))
-		if err = errors.Join(err, signalToStop(cmd, syscall.SIGTERM)); err != nil {
+		if err = errors.Join(err, cmd.Process.Signal(syscall.SIGTERM)); err != nil {
 			t.Fatal(err)
 		}
 		giveUp := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })

@@ -52,6 +52,7 @@ func TestSimulatedRegretsMatchNumba(t *testing.T) {
 }
 
 func TestASignalEndsASimulation(t *testing.T) {
+	needSignals(t)
 	t.Parallel()
 	dir := t.TempDir()
 	// The warning about the delay shows that the run has begun.
@@ -65,7 +66,7 @@ func TestASignalEndsASimulation(t *testing.T) {
 	defer time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	var said bytes.Buffer
 	_, err = stderr.Read(make([]byte, 1))
-	err = errors.Join(err, signalToStop(cmd, syscall.SIGINT))
+	err = errors.Join(err, cmd.Process.Signal(syscall.SIGINT))
 	_, readErr := said.ReadFrom(stderr)
 	_ = cmd.Wait()
 	left, _ := filepath.Glob(filepath.Join(dir, "*"))

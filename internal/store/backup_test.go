@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -160,7 +161,7 @@ func TestABackupWhileServingIsOfOneMoment(t *testing.T) {
 	var backup string
 	s.whileServing(func() { backup = s.backUp() })
 	restoreTo(t, backup, storetest.New(t)).wantSound()
-	if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 || len(pathsIn(filepath.Dir(backup))) != 1 {
+	if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" || len(pathsIn(filepath.Dir(backup))) != 1 {
 		t.Errorf("the file is %v among %v: %v", info.Mode(), pathsIn(filepath.Dir(backup)), err)
 	}
 }
