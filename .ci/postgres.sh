@@ -55,6 +55,9 @@ postgres_pid() { head -n 1 "$1/data/postmaster.pid"; }
 
 # Tests whose names start with TestPostgres always use it, so they need not run twice.
 test_on_postgres() {
-  ADLOOP_TEST_STORE=postgres go test "$@" -skip '^TestPostgres|^Fuzz' ./internal/store &&
-    ADLOOP_TEST_STORE=postgres go test "$@" -run '^TestScripts$|^TestServersArchive|^TestRunningServersFollow' ./cmd/adloop
+  local store status=0
+  ADLOOP_TEST_STORE=postgres go test "$@" -skip '^TestPostgres|^Fuzz' ./internal/store &
+  store=$!
+  ADLOOP_TEST_STORE=postgres go test "$@" -run '^TestScripts$|^TestServersArchive|^TestRunningServersFollow' ./cmd/adloop || status=$?
+  wait "$store" && return "$status"
 }
