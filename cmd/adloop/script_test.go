@@ -24,6 +24,10 @@ import (
 
 // TestMain puts the program on the PATH, for the scripts and the other tests alike.
 func TestMain(m *testing.M) {
+	// Under the race detector, each run of the program would otherwise sleep for a second as it ends.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"adloop": program})
 }
 

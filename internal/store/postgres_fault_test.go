@@ -212,8 +212,7 @@ func TestPostgresRoundTripsDoNotGrowWithACommit(t *testing.T) {
 		f.commit(b)
 		fewest = min(fewest, proxy.RoundTrips()-before)
 	}
-	// The data of a COPY follows without a wait, but the proxy may count it.
-	if conversions := f.number(`SELECT conversions FROM totals`); fewest > 9 || conversions != 4*64 {
+	if conversions := f.number(`SELECT conversions FROM totals`); fewest > 8 || conversions != 4*64 {
 		t.Errorf("%d round trips a commit, and %d conversions", fewest, conversions)
 	}
 }

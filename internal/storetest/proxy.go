@@ -87,7 +87,10 @@ func (p *Proxy) Freeze() { p.locked(func() { p.frozen = true }) }
 // Thaw ends a Freeze.
 func (p *Proxy) Thaw() { p.locked(func() { p.frozen = false }) }
 
-// RoundTrips returns how often the server has begun to answer.
+// readyForQuery starts the message with which Postgres ends each exchange.
+const readyForQuery = "Z\x00\x00\x00\x05"
+
+// RoundTrips returns how many exchanges the server has ended.
 func (p *Proxy) RoundTrips() (trips int) {
 	p.locked(func() { trips = p.trips })
 	return trips
@@ -112,11 +115,11 @@ func (p *Proxy) accept() {
 			_ = client.Close() // as the server would have
 			continue
 		}
-		var asked, doomed bool // under p.mu
+		var doomed bool // under p.mu
 		p.locked(func() { p.connections[client], p.connections[server] = true, true })
 		p.running.Go(func() {
 			p.relay(client, server, func(data []byte) {
-				if asked = true; p.trigger != nil && bytes.Contains(data, p.trigger) {
+				if p.trigger != nil && bytes.Contains(data, p.trigger) {
 					doomed, p.trigger = true, nil
 				}
 			})
@@ -127,9 +130,7 @@ func (p *Proxy) accept() {
 					close(p.lostCommit)
 					doomed, p.lostCommit = true, nil
 				}
-				if asked {
-					asked, p.trips = false, p.trips+1
-				}
+				p.trips += bytes.Count(data, []byte(readyForQuery))
 				if doomed {
 					_ = client.Close() // the answer is lost
 				}
