@@ -74,6 +74,7 @@ func (l *load) read(url string) bool {
 	var d struct {
 		RequestID     string `json:"request_id"`
 		ImpressionURL string `json:"impression_url"`
+		Unlogged      bool
 		Ad            struct {
 			CandidateID string `json:"candidate_id"`
 		}
@@ -81,7 +82,7 @@ func (l *load) read(url string) bool {
 	status, reply, err := call("POST", url+"/v1/decisions", l.key, fmt.Sprintf(`{"campaign": "shoes", "user": {"segment": "s%d"}}`, rand.IntN(3)))
 	if err != nil {
 		return false
-	} else if err := json.Unmarshal(reply, &d); err != nil || status != http.StatusOK || d.ImpressionURL == "" {
+	} else if err := json.Unmarshal(reply, &d); err != nil || status != http.StatusOK || d.ImpressionURL == "" || d.Unlogged {
 		l.t.Errorf("a decision got status %d: %s", status, reply)
 		return false
 	}

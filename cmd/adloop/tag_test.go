@@ -138,10 +138,13 @@ func tagSpace(r *tagRig) {
 		r.t.Error("the page's text moved down, but no shift was measured")
 	}
 	r.fault("/v1/decisions", func(http.ResponseWriter, *http.Request) { time.Sleep(aMoment) })
-	r.put("/early", strings.Replace(r.script(), " async", "", 1)+bare) // the tag comes before the div, and the ad long after
-	r.Goto(r.site.URL + "/early")
-	r.waitStates("filled")
-	r.wantNoShift()
+	r.put("/early", "<p>Above it.</p>"+strings.Replace(r.script(), " async", "", 1)+bare) // the tag comes before the div, and the ad long after
+	for _, delay := range []time.Duration{0, aMoment} {                                   // in which what is above gets painted
+		r.fault("/tag.js", func(http.ResponseWriter, *http.Request) { time.Sleep(delay) })
+		r.Goto(r.site.URL + "/early")
+		r.waitStates("filled")
+		r.wantNoShift()
+	}
 
 	r.campaign("shoes", `"paused":true`)
 	r.open(bare + r.script())

@@ -71,7 +71,7 @@ func (r *logRecord) events() (n int64) {
 func (s *Store) inTurns(ctx context.Context, n int, step func(q *session, i int), committed func(from, upTo int)) error {
 	const shortTurn, longTurn = 5 * time.Millisecond, 500 * time.Millisecond
 	for done := 0; done < n; {
-		next, shared := done, false
+		next, shared, asked := done, false, time.Now()
 		err := s.write(ctx, func(q *session) {
 			length := longTurn
 			if shared = q.serving(); shared {
@@ -88,7 +88,7 @@ func (s *Store) inTurns(ctx context.Context, n int, step func(q *session, i int)
 			committed(done, next)
 		}
 		if done = next; shared && done < n {
-			pause(ctx, importPause)
+			pause(ctx, pauseAfter(time.Since(asked)))
 		}
 	}
 	return nil

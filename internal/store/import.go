@@ -11,13 +11,18 @@ import (
 )
 
 // Beside a running server, a long import lets go of the write lock after each turn. The first is longer, so that
-// a small file is one transaction. The pause is as long as SQLite sleeps between tries, in its first 100 ms of waiting.
+// a small file is one transaction.
 const (
 	firstImportTurn = 80 * time.Millisecond
 	importTurn      = 20 * time.Millisecond
-	importPause     = 25 * time.Millisecond
 	postgresPause   = 10 * time.Millisecond // there, those who wait are next at once
 )
+
+// pauseAfter is how long to leave SQLite's write lock free after a turn, so that whoever waited through it gets in.
+// SQLite sleeps up to 25 ms between tries at first, 50 ms once it has waited 128 ms, and 100 ms from 228 ms on.
+func pauseAfter(turn time.Duration) time.Duration {
+	return min(max(turn/2, 25*time.Millisecond), 125*time.Millisecond)
+}
 
 const (
 	announceEvery = 200     // turns; reading campaigns again is costly for the server
@@ -61,6 +66,7 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 	im := &Importer{archived: archivedIDs{store: s}, now: now, sums: newSums(), changes: map[ad.Change]bool{}, repeats: map[[16]byte]int{}, embedded: map[ad.ArticleID]bool{}, weeks: map[int64]bool{}}
 	for turn, length, more := 1, firstImportTurn, true; more; turn, length = turn+1, importTurn {
 		var inTurn int64
+		began := time.Now()
 		err = s.write(ctx, func(q *session) {
 			inTurn, more = im.takeTurn(ctx, q, length, next)
 			if !more || turn%announceEvery == 0 {
@@ -83,7 +89,7 @@ func (s *Store) Import(ctx context.Context, rows iter.Seq2[ImportRow, error], dr
 		if changed += inTurn; more && s.postgres != nil {
 			time.Sleep(postgresPause)
 		} else if more {
-			time.Sleep(importPause)
+			time.Sleep(pauseAfter(time.Since(began)))
 		}
 	}
 	if !dryRun && !im.shared {

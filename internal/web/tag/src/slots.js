@@ -37,6 +37,9 @@ let scheduled = false;
 /** The page's address at the last scan, if there has been one. */
 let scannedAt = "";
 
+/** The slots that were there before the tag, until the first scan. Any other is found before its first paint. @type {HTMLElement[]} */
+let earlier = [];
+
 const selector = "[data-adloop-placement],[data-adloop-campaign]";
 const hosts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
 const report = quietly(post);
@@ -128,7 +131,8 @@ let undisplayed;
 
 /** Fills each displayed slot that is new, or whose page or attributes have changed. It runs just before a paint. */
 const scan = quietly(() => {
-  const unpainted = !!scannedAt || !performance.getEntriesByType("paint").length; // a slot that a later scan finds is new in this frame
+  const painted = performance.getEntriesByType("paint").length ? earlier : [];
+  earlier = [];
   scannedAt = location.href;
   scheduled = false;
   for (const host of slots.keys()) if (!host.isConnected) forget(host);
@@ -150,7 +154,7 @@ const scan = quietly(() => {
     /** @type {Slot} */
     const slot = { key, outcome: { state: "loading" } };
     undisplayed.unobserve(host);
-    reserve(host, host.dataset.adloopLayout, unpainted && !known);
+    reserve(host, host.dataset.adloopLayout, !known && !painted.includes(host));
     slots.set(host, slot);
     quietly(fill)(host, slot);
   }
@@ -175,6 +179,7 @@ const touchesSlot = ({ attributeName, addedNodes, removedNodes }) =>
 
 /** Fills the page's slots, now and as they come. An app that changes page changes the document, so history needs no patching. */
 export function watch() {
+  earlier = hosts();
   undisplayed = new ResizeObserver(schedule);
   const changed = quietly((/** @type {MutationRecord[]} */ changes) => {
     if (!scheduled && (location.href !== scannedAt || changes.some(touchesSlot))) schedule();
