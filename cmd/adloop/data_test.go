@@ -6,7 +6,6 @@ import (
 	"encoding/csv"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -63,10 +62,11 @@ func TestScreenOnHeldOutNews(t *testing.T) {
 }
 
 func TestReplayOfHeldOutTests(t *testing.T) {
+	leaveRacesTo(t, "TestScripts/replay")
 	tests, pairs := testdata.Path(t, "data/text/upworthy.csv.gz"), testdata.Path(t, "data/text/upworthy_pairs.csv.gz")
 	t.Run("all traffic", func(t *testing.T) {
-		if build, _ := debug.ReadBuildInfo(); testing.Short() || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-			t.Skip("it plays 40 million decisions; a tenth of the traffic runs the same code")
+		if testing.Short() {
+			t.Skip("it plays 40 million decisions")
 		}
 		t.Parallel()
 		rows := readRows(t, "data/text/upworthy.csv.gz")

@@ -56,6 +56,7 @@ func (d runningDemo) get(t *testing.T, path string) string {
 
 // TestTheDemoOpensIntoAFullConsole inspects every page, and holds the console's exports against those of the commands.
 func TestTheDemoOpensIntoAFullConsole(t *testing.T) {
+	leaveRacesTo(t, "TestScripts/demo and TestConsole")
 	t.Parallel()
 	p := browsertest.Open(t)
 	d := startDemo(t)

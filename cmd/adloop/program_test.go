@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -82,6 +83,13 @@ func (s *server) kill() {
 func needSignals(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no signals")
+	}
+}
+
+// leaveRacesTo skips a test that takes minutes under the race detector, where others run the same code.
+func leaveRacesTo(t *testing.T, others string) {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("too slow under the race detector; see " + others)
 	}
 }
 
