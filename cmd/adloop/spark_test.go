@@ -211,7 +211,8 @@ func TestSparkReportsAFailingFilterAndEndsOnASignal(t *testing.T) {
 	sparktest.Master(t)
 	dir := t.TempDir()
 	args := []string{placeFile(t, filepath.Join(dir, "rows.csv"), oddHeader+strings.Join(oddRows(100), "")), "--spark", "local[1]", "--spark-binary"}
-	failing := startTraining(t, nil, append(args, workersProgram(t, "echo out of luck >&2; exit 3"))...)
+	// Spark reports an exit without waiting for its thread that reads the errors.
+	failing := startTraining(t, nil, append(args, workersProgram(t, "echo out of luck >&2; sleep 2; exit 3"))...)
 	hanging := startTraining(t, nil, append(args, workersProgram(t, fmt.Sprintf("echo $$ >'%s/pid'; exec sleep 600", dir)))...)
 	filter := awaitPID(t, filepath.Join(dir, "pid"))
 	if err := hanging.Process.Signal(os.Interrupt); err != nil {
