@@ -10,11 +10,13 @@ import (
 	"testing"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/adloop/adloop/internal/testdata"
 )
 
 // Checking types from source takes seconds, where compiling the libraries for another system takes minutes.
 func TestTheCodeAndItsTestsHaveRightTypesOnOtherSystems(t *testing.T) {
-	root := must(filepath.Abs("../.."))
+	root := testdata.Checkout(t)
 	parse := func(files *token.FileSet, path string, source []byte) (*ast.File, error) {
 		file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
 		if err == nil && !strings.HasPrefix(path, root+string(filepath.Separator)) {
